@@ -1,0 +1,35 @@
+"""Errors that are shown to a user as one message."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SlotlibError(Exception):
+    exit_status = 1
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython prints this in place of a traceback."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+class BadInput(SlotlibError):
+    """Something that the user gave, or a file that it points to, cannot be used."""
+
+    exit_status = 2
+
+
+class RunFailed(SlotlibError):
+    """The input was sound, but a run or a check failed."""
+
+
+def brief(value: object, limit: int = 60) -> str:
+    text = repr(value)
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
+    names = list(known)
+    message = f"unknown {kind} {brief(name)}"
+    if close := get_close_matches(str(name)[:100], names, n=1):
+        return f"{message}; did you mean {close[0]!r}?"
+    return f"{message}; choose from {', '.join(names)}" if 0 < len(names) <= 12 else message

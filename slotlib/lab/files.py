@@ -1,0 +1,132 @@
+"""Reading and writing files so that a crash or a full disk never leaves half of one."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+
+from .errors import BadInput
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def write_bytes(path: Path, data: bytes, durable: bool = True) -> None:
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    with writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(data)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode("utf-8", "replace"))
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    stamped = {"format": FORMAT_VERSION, **record}
+    write_text(path, json.dumps(stamped, indent=1, allow_nan=False) + "\n")
+
+
+def write_table(path: Path, table: "pd.DataFrame") -> None:
+    write_text(path, table.to_csv(index=False, float_format="%.8g", lineterminator="\n"))
+
+
+def ensure_writable(folder: Path) -> None:
+    probe = folder / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            probe.write_bytes(b"probe")
+        finally:
+            probe.unlink(missing_ok=True)
+
+
+def read_bytes(path: Path, limit: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1 if limit >= 0 else -1)
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror or error}") from None
+    if 0 <= limit < len(data):
+        raise BadInput(f"{path} is larger than the limit of {limit:,} bytes")
+    return data
+
+
+def read_user_text(path: Path, limit: int) -> str:
+    """UTF-8, or UTF-16 with its mark, and any kind of line ending."""
+    data = read_bytes(path, limit)
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}, line {line}: not UTF-8 text") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_record(text: str | bytes, origin: Path) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+        newer = record["format"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise BadInput(f"{origin} is damaged or was not written by slotlib") from None
+    if newer:
+        raise BadInput(
+            f"{origin} has format {record['format']}, and this slotlib reads up to "
+            f"{FORMAT_VERSION}; upgrade slotlib to open it"
+        )
+    return record
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    return parse_record(read_bytes(path), path)
+
+
+def describe_file(path: Path) -> dict[str, Any]:
+    data = read_bytes(path)
+    return {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+
+
+def short_hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Waits for any other process at work in `folder`. A killed process lets go at once."""
+    lock = FileLock(folder / ".lock")
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    try:
+        for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
+            with suppress(OSError):
+                leftover.unlink()
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,89 @@
+"""A hash of what a user's class does, so that the store can tell it from an edited self."""
+
+import hashlib
+import inspect
+import re
+import sys
+import sysconfig
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+
+INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+# Attributes that say where a class was written or how it is documented, not what it does.
+INERT = {
+    *("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__annotations__"),
+    *("__slotnames__", "__static_attributes__", "_abc_impl"),
+}
+
+
+def fingerprint(value: object) -> str:
+    """Covers the code, its base classes, and the helpers and constants that it names."""
+    return hashlib.sha256("\0".join(_facts(value, set())).encode()).hexdigest()[:12]
+
+
+def _is_library(module_name: str | None) -> bool:
+    if (module_name or "").split(".")[0] in ("slotlib", *sys.stdlib_module_names):
+        return True
+    file = getattr(sys.modules.get(module_name or ""), "__file__", None) or ""
+    return module_name != "__main__" and file.startswith(INSTALLED)
+
+
+def _names(code: CodeType) -> set[str]:
+    nested = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*nested)
+
+
+def _parts(value: Any) -> list[Any] | None:
+    """What a compound value is made of; None for a plain one."""
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_names, value.co_consts]
+    if isinstance(value, FunctionType):
+        names = sorted(_names(value.__code__))
+        scope = {name: value.__globals__[name] for name in names if name in value.__globals__}
+        for name, module in list(scope.items()):
+            if isinstance(module, ModuleType) and not _is_library(module.__name__):
+                scope[name] = {n: vars(module)[n] for n in names if n in vars(module)}
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, scope]
+    if isinstance(value, type):
+        members = {name: vars(value)[name] for name in sorted(set(vars(value)) - INERT)}
+        return [value.__bases__, members]
+    if isinstance(value, property):
+        return [value.fget, value.fset]
+    if hasattr(value, "__wrapped__"):
+        return [type(value).__name__, value.__wrapped__]
+    if isinstance(value, dict):
+        return [part for item in value.items() for part in item]
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, ModuleType | torch.Tensor) or not getattr(value, "__dict__", None):
+        return None
+    return [type(value), vars(value)]
+
+
+def _facts(value: Any, seen: set[int]) -> Iterator[str]:
+    if inspect.isclass(value) or inspect.isfunction(value):
+        if _is_library(value.__module__) and not hasattr(value, "__wrapped__"):
+            yield f"{value.__module__}.{value.__qualname__}"
+            return
+        if inspect.isfunction(value) and hasattr(value, "__wrapped__"):
+            yield from _facts(value.__wrapped__, seen)
+            return
+    if id(value) in seen:
+        yield "itself"
+    elif (parts := _parts(value)) is not None:
+        yield f"{type(value).__name__}({len(parts)})"
+        for part in parts:
+            yield from _facts(part, seen | {id(value)})
+    elif isinstance(value, torch.Tensor | np.ndarray):
+        yield repr((value.dtype, value.tolist()))
+    elif isinstance(value, ModuleType):
+        yield value.__name__
+    else:
+        yield re.sub(r" at 0x[0-9a-f]+", "", repr(value))

@@ -1,0 +1,123 @@
+"""From a params file, or the same shape as a dict, to validated runs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic
+
+from .errors import BadInput, brief, unknown_name
+from .settings import split_list
+from .study import Run, S, Study
+from .yaml_file import read_yaml
+
+TOP_KEYS = ("base", "arms", "seeds", "section")
+MAX_RUNS = 2_000
+MAX_SEED = 2**32 - 1
+NAME = re.compile(r"\w[\w.-]{0,79}")
+
+
+@dataclass(frozen=True)
+class Plan(Generic[S]):
+    """`section` names the part of the report that these runs fill, if not the stage's own."""
+
+    runs: list[Run[S]]
+    section: str | None = None
+
+
+def valid_name(kind: str, name: object) -> str:
+    """Names reach paths, HTML and CSV, so they hold nothing that any of those would act on."""
+    if not isinstance(name, str) or not NAME.fullmatch(name):
+        raise BadInput(
+            f"{kind} name {brief(name)} must be text of up to 80 letters, digits, '_', '.' or '-', "
+            "and not start with '.' or '-'"
+        )
+    return name
+
+
+def parse_seeds(value: Any) -> list[int]:
+    items = [str(item) for item in split_list(value)]
+    if not items or not all(re.fullmatch(r"\d{1,10}", i) and int(i) <= MAX_SEED for i in items):
+        raise BadInput(f"seeds must be whole numbers from 0 to {MAX_SEED:,}, not {brief(value)}")
+    return list(dict.fromkeys(int(item) for item in items))
+
+
+def _mapping(value: Any, what: str) -> dict[Any, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise BadInput(f"{what} must hold `key: value` pairs, not {brief(value)}")
+    return dict(value or {})
+
+
+def _layer(value: Any, what: str) -> dict[str, Any]:
+    layer = {str(key).replace("-", "_"): item for key, item in _mapping(value, what).items()}
+    if "seed" in layer:
+        layer["seeds"] = layer.pop("seed")
+    return layer
+
+
+def _first_seeds(seeds: list[int], count: int) -> list[int]:
+    return [*seeds, *range(max(seeds) + 1, max(seeds) + 1 + count)][:count]
+
+
+def make_plan(
+    study: Study[S],
+    params: Mapping[str, Any],
+    overrides: Mapping[str, Any] | None = None,
+    seed_count: int | None = None,
+) -> Plan[S]:
+    """An arm overrides the base, and `overrides` win over both.
+
+    `seed_count` cuts or extends the seeds; an arm with seeds of its own is only ever cut.
+    """
+    if seed_count is not None and not 1 <= seed_count <= MAX_RUNS:
+        raise BadInput(f"seeds must be at least 1 and at most {MAX_RUNS:,}, not {seed_count}")
+    for key in params:
+        if key not in TOP_KEYS:
+            hint = "; settings go under `base`" if key in study.settings.model_fields else ""
+            raise BadInput(
+                f"{key!r} cannot stand at the top{hint}" if hint
+                else unknown_name("top-level key", key, TOP_KEYS)
+            )  # fmt: skip
+    base, forced = _layer(params.get("base"), "base"), _layer(overrides, "overrides")
+    shared_seeds = parse_seeds(base.pop("seeds", params.get("seeds", [0])))
+    if seed_count is not None:
+        shared_seeds = _first_seeds(shared_seeds, seed_count)
+    for key in [*base, *forced]:
+        if key not in (*study.settings.model_fields, "seeds"):
+            raise BadInput(unknown_name("setting", key, study.settings.model_fields))
+
+    arms = _mapping(params.get("arms"), "arms") or {"base": {}}
+    runs: dict[tuple[str, int], Run[S]] = {}
+    for arm, own in arms.items():
+        valid_name("arm", arm)
+        try:
+            values = base | _layer(own, "an arm") | forced
+            seeds = parse_seeds(values.pop("seeds", shared_seeds))[:seed_count]
+            after = values.pop("after", None)
+            settings = study.settings.parse(values)
+            for seed in seeds:
+                if after is not None and (str(after), seed) not in runs:
+                    raise BadInput(f"after: {brief(after)} is no earlier arm with seed {seed}")
+                parent = None if after is None else runs[str(after), seed]
+                runs[arm, seed] = Run(study, arm, seed, settings, parent)
+                if len(runs) > MAX_RUNS:
+                    raise BadInput(f"this makes more than the limit of {MAX_RUNS:,} runs")
+        except BadInput as error:
+            raise BadInput(f"arm {arm}: {error}") from None
+    section = params.get("section")
+    return Plan(list(runs.values()), None if section is None else valid_name("section", section))
+
+
+def load_plan(
+    study: Study[S],
+    path: Path,
+    overrides: Mapping[str, Any] | None = None,
+    seed_count: int | None = None,
+) -> Plan[S]:
+    params = read_yaml(path)
+    if not params or not isinstance(params, Mapping):
+        raise BadInput(f"{path}, line 1: expected `base`, `arms` and `seeds`, and found none")
+    try:
+        return make_plan(study, params, overrides, seed_count)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None

@@ -1,0 +1,119 @@
+"""What every study's settings share, and how a mistake in them is worded."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic_core import ErrorDetails
+
+from .errors import BadInput, brief, unknown_name
+
+DEFAULT_MEMORY_GB = 16.0
+BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+
+
+def split_list(value: Any) -> Any:
+    """Accepts `3,6`, `[3, 6]` and `3` as well as a list, since flags arrive as text."""
+    if isinstance(value, str):
+        items = (item.strip().strip("'\"") for item in value.strip().strip("[]()").split(","))
+        return [item for item in items if item]
+    return value if isinstance(value, list | tuple | range) else [value]
+
+
+def sorted_integers(low: int, high: int) -> BeforeValidator:
+    def convert(value: Any) -> tuple[int, ...]:
+        items = [str(item) for item in split_list(value)]
+        if not all(re.fullmatch(r"\d{1,12}", i) and low <= int(i) <= high for i in items):
+            raise ValueError(f"must list whole numbers from {low:,} to {high:,}")
+        return tuple(sorted({int(item) for item in items}))
+
+    return BeforeValidator(convert)
+
+
+def require_memory(gigabytes: float, remedy: str) -> None:
+    text = os.environ.get("SLOTLIB_MEMORY_GB", str(DEFAULT_MEMORY_GB))
+    if not re.fullmatch(r"\d+\.?\d*", text):
+        raise ValueError(f"SLOTLIB_MEMORY_GB must be a number of gigabytes, not {brief(text)}")
+    if gigabytes > float(text):
+        raise ValueError(
+            f"these settings need about {gigabytes:,.1f} GB of memory, over the limit of "
+            f"{float(text):g} GB; {remedy}, or raise SLOTLIB_MEMORY_GB"
+        )
+
+
+class Settings(BaseModel):
+    """A study subclasses this, and lists in `EVALUATION_ONLY` the keys that never retrain."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset()
+
+    device: str = Field("auto", description="auto, cpu, cuda or cuda:N")
+    threads: Annotated[int, Field(ge=1, le=256)] = Field(1, description="CPU threads of one run")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="auto takes bfloat16 where it is native and the model gains by it"
+    )
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, value: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,3})?", value):
+            raise ValueError("must be auto, cpu, cuda or cuda:N")
+        return value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _plain_values(cls, value: Any, info: Any) -> Any:
+        field = cls.model_fields[info.field_name]
+        if isinstance(value, bool) and "bool" not in str(field.annotation):
+            raise ValueError("cannot be true or false")
+        is_blank = isinstance(value, str) and value.lower() in ("none", "null")
+        return None if is_blank and field.default is None else value
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Converts each value by its declared type, or raises one message about the first fault."""
+        for key in values:
+            if key not in cls.model_fields:
+                raise BadInput(unknown_name("setting", key, cls.model_fields))
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            raise BadInput(cls._explain(error.errors()[0])) from None
+
+    @classmethod
+    def _explain(cls, error: ErrorDetails) -> str:
+        problem = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        if not error["loc"]:
+            return problem
+        name = str(error["loc"][0])
+        if error["type"].startswith(("greater_than", "less_than")):
+            limits = [
+                f"{words} {getattr(rule, bound):,}"
+                for rule in cls.model_fields[name].metadata
+                for bound, words in BOUNDS.items()
+                if hasattr(rule, bound)
+            ]
+            problem = "must be " + " and ".join(limits)
+        problem = re.sub(r", (unable to parse|got a number|unable to interpret).*", "", problem)
+        return f"{name} {problem}, not {brief(error['input'])}"
+
+    def resolved(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def identity(self, evaluation: bool) -> dict[str, Any]:
+        """What names a training run, or an evaluation of it.
+
+        Defaults are left out, so that a new setting renames no stored run. The device is left
+        out, so that a run can resume on another.
+        """
+        fields = type(self).model_fields
+        return {
+            name: value
+            for name, value in self.resolved().items()
+            if (name in self.EVALUATION_ONLY) == evaluation
+            and name != "device"
+            and json.dumps(value) != json.dumps(fields[name].default)
+        }

@@ -1,0 +1,143 @@
+"""Where runs live, and how one gets there.
+
+    DIR/<study>/runs/<run>/record.json, weights.safetensors, train_log.csv
+    DIR/<study>/runs/<run>/evaluations/<evaluation>/record.json, <table>.csv
+    DIR/<study>/sections/<section>-<hash>.json
+
+A record is written last, so work is finished exactly when its record exists.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from .errors import BadInput
+from .files import (
+    describe_file,
+    locked,
+    read_record,
+    short_hash,
+    write_bytes,
+    write_record,
+    write_table,
+)
+from .study import Check, Job, Run
+
+RECORD, PROGRESS = "record.json", "progress.txt"
+PROGRESS_SECONDS = 0.5
+TRAINING_SHARE = 0.95
+# Thread counts and random state belong to the process, and a worker may have several threads.
+_ONE_RUN_AT_A_TIME = threading.Lock()
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+    study: str
+
+    def run_folder(self, run_id: str) -> Path:
+        return self.root / self.study / "runs" / run_id
+
+    def evaluation_folder(self, run_id: str, evaluation_id: str) -> Path:
+        return self.run_folder(run_id) / "evaluations" / evaluation_id
+
+    def is_finished(self, run: Run[Any]) -> bool:
+        folders = self.run_folder(run.id), self.evaluation_folder(run.id, run.evaluation_id)
+        return all((f / RECORD).exists() and read_record(f / RECORD) for f in folders)
+
+    def progress(self, run_id: str) -> float:
+        with suppress(OSError, ValueError):
+            return float((self.run_folder(run_id) / PROGRESS).read_bytes())
+        return 0.0
+
+    def section_path(self, name: str, entries: list[dict[str, Any]]) -> Path:
+        return self.root / self.study / "sections" / f"{name}-{short_hash(entries)}.json"
+
+    def write_section(self, name: str, entries: list[dict[str, Any]], checks: list[Check]) -> None:
+        record = {"section": name, "finished": now(), "runs": entries}
+        record["checks"] = [vars(check) | {"passed": bool(check.passed)} for check in checks]
+        write_record(self.section_path(name, entries), record)
+
+    def sections(self) -> list[dict[str, Any]]:
+        """Every completion record, oldest first."""
+        paths = (self.root / self.study / "sections").glob("*.json")
+        return sorted(map(read_record, paths), key=lambda record: record["finished"])
+
+    def latest_sections(self) -> dict[str, dict[str, Any]]:
+        return {record["section"]: record for record in self.sections()}
+
+    def execute(self, run: Run[Any], device_name: str | None = None, resume: bool = True) -> None:
+        """Trains and evaluates whatever part of `run` is not stored yet."""
+        from . import machine, training
+
+        device = machine.pick_device(device_name or run.settings.device)
+        folder = self.run_folder(run.id)
+        evaluation = self.evaluation_folder(run.id, run.evaluation_id)
+        parent = self.run_folder(run.parent.id) if run.parent else None
+
+        def job(start: float, span: float) -> Job[Any]:
+            advance = self._reporter(folder, start, span)
+            return Job(run.settings, run.seed, device, folder, parent, advance)
+
+        def record(target: Path, facts: dict[str, Any]) -> None:
+            command = run.study.command and run.study.command(run.settings, run.seed)
+            skipped = (RECORD, PROGRESS, training.CHECKPOINT)
+            files = [
+                f for f in sorted(target.glob("[!.]*")) if f.is_file() and f.name not in skipped
+            ]
+            shared = {"study": self.study, "revision": run.study.revision, "run": run.id}
+            shared |= {"seed": run.seed, "parent": run.parent and run.parent.id}
+            shared |= {"settings": run.settings.resolved(), **machine.provenance(device)}
+            shared |= {"command": command or f"slotlib run {self.study}", "finished": now()}
+            listing = {file.name: describe_file(file) for file in files}
+            write_record(target / RECORD, shared | facts | {"files": listing})
+
+        with (
+            _ONE_RUN_AT_A_TIME,
+            locked(folder),
+            machine.run_conditions(run.settings.threads, device),
+        ):
+            if not (folder / RECORD).exists():
+                if not resume:
+                    (folder / training.CHECKPOINT).unlink(missing_ok=True)
+                facts = run.study.train(job(0, TRAINING_SHARE))
+                record(folder, facts | {"peak_memory_mb": machine.peak_memory_mb()})
+            (folder / training.CHECKPOINT).unlink(missing_ok=True)
+            if not self.is_finished(run):
+                self._require_files(folder)
+                began = time.monotonic()
+                tables = run.study.evaluate(job(TRAINING_SHARE, 1 - TRAINING_SHARE))
+                for name, table in tables.items():
+                    write_table(evaluation / f"{name}.csv", table)
+                record(evaluation, {"seconds": round(time.monotonic() - began, 2)})
+            (folder / PROGRESS).unlink(missing_ok=True)
+
+    @staticmethod
+    def _require_files(folder: Path) -> None:
+        for name, expected in read_record(folder / RECORD)["files"].items():
+            if not (folder / name).exists() or describe_file(folder / name) != expected:
+                raise BadInput(
+                    f"{folder / name} is missing or damaged; delete {folder} to train it again"
+                )
+
+    @staticmethod
+    def _reporter(folder: Path, start: float, span: float) -> Callable[[float], None]:
+        """Progress goes through a file, which works alike in this process and on a cluster."""
+        last = 0.0
+
+        def advance(share: float) -> None:
+            nonlocal last
+            if time.monotonic() - last >= PROGRESS_SECONDS:
+                last = time.monotonic()
+                write_bytes(folder / PROGRESS, b"%.5f" % (start + span * share), durable=False)
+
+        return advance

@@ -1,0 +1,17 @@
+"""The studies, by name. Each is a folder whose `study.py` defines `STUDY`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ..lab.errors import BadInput, unknown_name
+
+if TYPE_CHECKING:
+    from ..lab.study import Study
+
+STUDIES = ("slots",)
+
+
+def get_study(name: str) -> "Study[Any]":
+    if name not in STUDIES:
+        raise BadInput(unknown_name("study", name, STUDIES))
+    return import_module(f"{__name__}.{name}.study").STUDY

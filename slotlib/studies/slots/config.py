@@ -1,0 +1,205 @@
+"""The settings of one `slots` run. The names and defaults are the original's flags."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+
+from ...lab.fingerprint import fingerprint
+from ...lab.settings import Settings, require_memory, sorted_integers, split_list
+from .models.executor import Transition
+from .task.world import QUERIES, Op
+
+MAX_MODULUS = 4_096
+MAX_LENGTH = 100_000
+# A CPU runs as many programs together as make a layer's output this many numbers.
+CHUNK_NUMBERS = 2**20
+QUERY_NAMES = {name.lower(): name for name in QUERIES} | {"sum": QUERIES[2], "diff": QUERIES[3]}
+QUERY_NAMES |= {str(index): name for index, name in enumerate(QUERIES)}
+
+BuiltInTransition = Literal["exact", "neural", "multilinear", "routed", "gru"]
+
+
+def _query_types(value: Any) -> tuple[str, ...]:
+    items = [str(item).lower() for item in split_list(value)]
+    if not items or not set(items) <= {*QUERY_NAMES, "all"}:
+        raise ValueError(f"must list some of all, {', '.join(QUERIES)}, sum, diff or 0-3")
+    chosen = {QUERY_NAMES.get(item) for item in items}
+    return tuple(name for name in QUERIES if name in chosen or "all" in items)
+
+
+def _transition(value: Any) -> Any:
+    is_class = isinstance(value, type) and issubclass(value, Transition)
+    if not is_class and value not in get_args(BuiltInTransition):
+        names = ", ".join(get_args(BuiltInTransition))
+        raise ValueError(f"must be one of {names}, or in Python a Transition class")
+    return value
+
+
+def transition_name(mode: Any) -> str:
+    return mode if isinstance(mode, str) else f"{mode.__name__}@{fingerprint(mode)}"
+
+
+def _setting(default: Any, description: str, **bounds: Any) -> Any:
+    return Field(default, description=description, **bounds)
+
+
+TransitionMode = Annotated[
+    BuiltInTransition | type[Transition],
+    PlainValidator(_transition),
+    PlainSerializer(transition_name),
+]
+Lengths = Annotated[tuple[int, ...], sorted_integers(0, MAX_LENGTH)]
+
+
+class SlotSettings(Settings):
+    EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
+        {"eval_lengths", "eval_k", "eval_query_types", "eval_batch_size", "eval_examples"}
+        | {"eval_seed", "long_lengths", "long_examples", "certify"}
+    )
+
+    modulus: int = _setting(11, "registers hold 0 to modulus - 1", ge=2, le=MAX_MODULUS)
+    observe_mod: int = _setting(4, "a clue is a register modulo this", ge=1, le=1_000_000)
+    observe_prob: float = _setting(0.3, "chance that a step is a clue", ge=0, le=1)
+    op_family: Literal["full", "const", "cross"] = _setting("full", "arithmetic in programs")
+    query_family: Literal["all", "marginal", "relational"] = _setting("all", "queries in training")
+    latin_seed: int | None = _setting(
+        None, "cross operations follow this random Latin square", ge=0, le=2**32
+    )
+    holdout_share: float = _setting(
+        0.0, "share of (A, B) pairs that no cross operation meets in training", ge=0, lt=1
+    )
+
+    slot_capacity: int = _setting(None, "slots; the modulus unless given", ge=1, le=MAX_MODULUS)
+    init_mode: Literal["oracle", "learned", "sinkhorn"] = _setting("oracle", "the initializer")
+    transition_mode: TransitionMode = _setting("exact", "exact, neural, multilinear, routed or gru")
+    slot_dim: int = _setting(64, "width of an embedding", ge=1, le=65_536)
+    hidden_dim: int = _setting(128, "width of an MLP layer or of the GRU", ge=1, le=65_536)
+    factor_dim: int = _setting(64, "products for each register in multilinear", ge=1, le=65_536)
+    copy_gain: bool = _setting(None, "a learned pull to keep a value; on for multilinear")
+    init_logit_scale: float | None = _setting(
+        None, "oracle slots as logits of +- this; one-hot unless given", ge=0, le=1_000
+    )
+    temperature: float = _setting(1.0, "divides the logits of A and B", ge=0.001, le=1_000)
+
+    supervision: Literal["full_belief", "final_query"] = _setting("full_belief", "the loss")
+    belief_loss_weight: float = _setting(1.0, "weight of the belief term", ge=0)
+    query_loss_weight: float = _setting(0.0, "weight of the query term in full_belief", ge=0)
+    slot_entropy_weight: float = _setting(0.0, "weight of the slots' entropy", ge=0)
+    train_min_len: int = _setting(1, "shortest training program", ge=0, le=MAX_LENGTH)
+    train_max_len: int = _setting(6, "longest training program", ge=0, le=MAX_LENGTH)
+    curriculum_len: int | None = _setting(
+        None, "longest training program at first", ge=0, le=MAX_LENGTH
+    )
+    curriculum_hold: float = _setting(0.3, "share of steps held at curriculum_len", ge=0, le=1)
+    curriculum_growth: float = _setting(0.3, "share of steps over which it grows", ge=0, le=1)
+    train_steps: int = _setting(800, "optimizer steps", ge=0, le=100_000_000)
+    batch_size: int = _setting(256, "programs in a step", ge=1, le=1_000_000)
+    lr: float = _setting(1e-3, "AdamW's rate", ge=0, le=1e30)
+    lr_decay_share: float = _setting(0.0, "last share of steps, with the rate falling", ge=0, le=1)
+    adam_beta2: float = _setting(0.999, "AdamW's second beta", ge=0, lt=1)
+    weight_decay: float = _setting(1e-4, "AdamW's weight decay", ge=0)
+    max_grad_norm: float = _setting(1.0, "gradient clipping; 0 for none", ge=0)
+    log_every: int = _setting(100, "steps between rows of the training log", ge=1)
+    compile: bool = _setting(False, "pass the transition through torch.compile")
+
+    eval_lengths: Lengths = _setting((3, 6, 9, 12), "program lengths to score")
+    eval_k: Lengths = _setting((0, 1, 2, 3, 6, 9, 12), "recurrent steps after which to score")
+    eval_query_types: Annotated[tuple[str, ...], BeforeValidator(_query_types)] = _setting(
+        QUERIES, "queries to score"
+    )
+    eval_examples: int = _setting(512, "programs for each length and query", ge=1, le=1_000_000)
+    eval_batch_size: int = _setting(256, "programs scored together", ge=1, le=1_000_000)
+    eval_seed: int = _setting(0, "seed of the evaluation programs", ge=0, le=2**32)
+    long_lengths: Lengths = _setting((), "further lengths, scored at their end only")
+    long_examples: int = _setting(64, "programs for each long length and query", ge=1, le=1_000_000)
+    certify: bool = _setting(False, "check every entry of the initializer and the transition")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unset_means_derived(cls, values: dict[str, Any]) -> dict[str, Any]:
+        derived = ("slot_capacity", "copy_gain")
+        return {k: v for k, v in values.items() if k not in derived or v is not None}
+
+    @model_validator(mode="after")
+    def _derive_and_check(self) -> Self:
+        if self.slot_capacity is None:
+            vars(self)["slot_capacity"] = self.modulus
+        if self.copy_gain is None:
+            vars(self)["copy_gain"] = self.transition_mode == "multilinear"
+        for broken, message in self._rules():
+            if broken:
+                raise ValueError(message)
+        remedy = "lower modulus, slot_capacity, a width, a batch size or train_max_len"
+        require_memory(self.memory_gb(on_cpu=True), remedy)
+        return self
+
+    def _rules(self) -> list[tuple[bool, str]]:
+        low, high, mode = self.train_min_len, self.train_max_len, self.transition_mode
+        longest, most_steps = max(self.eval_lengths, default=0), max(self.eval_k, default=0)
+        own_slots = self.init_mode == "oracle" and self.slot_capacity == self.modulus
+        return [
+            (low > high, f"train_min_len ({low}) must be at most train_max_len ({high})"),
+            (not self.eval_lengths, "eval_lengths must list at least one length"),
+            (not self.eval_k, "eval_k must list at least one number of steps"),
+            (
+                longest > most_steps,
+                f"no eval_k reaches length {longest} of eval_lengths (the largest is "
+                f"{most_steps}); add {longest} to eval_k",
+            ),
+            (
+                self.curriculum_len is not None and not low <= self.curriculum_len <= high,
+                f"curriculum_len must be from train_min_len ({low}) to train_max_len ({high})",
+            ),
+            (
+                self.supervision == "full_belief"
+                and not (self.belief_loss_weight or self.query_loss_weight),
+                "belief_loss_weight and query_loss_weight cannot both be 0",
+            ),
+            (
+                self.latin_seed is not None and mode in ("exact", "routed"),
+                f"transition_mode {mode} is modular arithmetic, so it cannot take a latin_seed",
+            ),
+            (
+                self.holdout_share > 0 and (not own_slots or mode == "gru"),
+                "holdout_share needs init_mode oracle and one slot for each value",
+            ),
+            (self.certify and mode == "gru", "certify needs slots, and the gru has none"),
+            (
+                self.copy_gain and mode in ("exact", "routed", "gru"),
+                f"transition_mode {mode} has no copy_gain",
+            ),
+            (
+                self.precision == "bfloat16" and mode != "neural",
+                "precision bfloat16 is for transition_mode neural alone",
+            ),
+        ]
+
+    @property
+    def slot_width(self) -> int:
+        """Numbers in the widest layer that one slot passes through."""
+        widths: dict[object, int] = {"exact": 0, "gru": 0, "routed": len(Op) * self.modulus}
+        widths["multilinear"] = 2 * self.factor_dim
+        return max(self.modulus, widths.get(self.transition_mode, self.hidden_dim))
+
+    def chunk(self, on_cpu: bool) -> int:
+        fitting = max(4, CHUNK_NUMBERS // (self.slot_capacity * self.slot_width))
+        return min(self.batch_size, fitting) if on_cpu else self.batch_size
+
+    def memory_gb(self, on_cpu: bool) -> float:
+        """A rough upper estimate, made without allocating anything."""
+        p, hidden, mode = self.modulus, self.hidden_dim, self.transition_mode
+        slots = p if mode == "gru" else self.slot_capacity
+        state, layer = 2 * slots * p + p * p, slots * self.slot_width
+        mlp = hidden * (hidden + 4 * self.slot_dim + 2 * p) + 4 * p * self.slot_dim
+        sizes: dict[object, int] = {"exact": 0, "routed": 0, "gru": 3 * mlp + hidden * p * p}
+        sizes["multilinear"] = len(Op) * p * (8 * self.factor_dim + 2 * p)
+        parameters = sizes.get(mode, mlp) + (mlp if self.init_mode == "learned" else 0)
+        first_width = {"oracle": 0, "learned": hidden, "sinkhorn": self.factor_dim}[self.init_mode]
+        start = min(p, max(self.batch_size, self.eval_batch_size)) * slots * first_width * 4
+        steps = self.train_max_len + 1
+        training = self.chunk(on_cpu) * steps * (3 * state + 4 * layer)
+        training += self.batch_size * (3 * state + 5 * steps * p)
+        trains = self.train_steps > 0 and (parameters > 0 or first_width > 0 or mode == "routed")
+        programs = min(self.eval_batch_size, max(self.eval_examples, self.long_examples))
+        scoring = programs * ((len(self.eval_k) + 10) * state + 4 * layer)
+        return 4 * (5 * parameters + 20 * p * p + start + max(training * trains, scoring)) / 1e9

@@ -1,0 +1,1 @@
+"""Slot executors and their parts. Nothing here depends on the lab."""

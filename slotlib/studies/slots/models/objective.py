@@ -1,0 +1,129 @@
+"""The training loss and its gradients, computed a few programs at a time."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from ..task.sampler import Batch
+from ..task.world import Belief, World
+from .executor import Executor
+from .state import SlotState
+
+PROBABILITY_FLOOR = 1e-9
+WITHHELD_LOGIT = -1e4
+
+# The last state, true belief and query of some programs.
+Ending = tuple[SlotState, Belief, Tensor]
+
+
+class TotalEntropy(torch.autograd.Function):
+    """The summed entropy of many distributions, in a third of autograd's passes over them."""
+
+    @staticmethod
+    def forward(ctx: Any, probs: Float[Tensor, "*rows value"]) -> Float[Tensor, ""]:
+        ctx.logs = logs = probs.clamp_min(PROBABILITY_FLOOR).log_()
+        # Flattening in memory order makes no copy, whatever the layout.
+        axes = sorted(range(probs.dim()), key=logs.stride, reverse=True)
+        return -torch.dot(probs.permute(axes).flatten(), logs.permute(axes).flatten())
+
+    @staticmethod
+    def backward(ctx: Any, grad: Float[Tensor, ""]) -> Float[Tensor, "*rows value"]:
+        # The full derivative adds -1 everywhere, which the rows' normalization cancels.
+        return vars(ctx).pop("logs").mul_(-grad)
+
+
+def cross_entropy(target: Float[Tensor, "*rows"], probs: Float[Tensor, "*rows"]) -> Tensor:
+    return -(target * probs.clamp_min(PROBABILITY_FLOOR).log()).sum()
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Weights of the three terms. A term of weight zero is not computed.
+
+    `chunk` programs run forward and backward together. On a CPU a small chunk keeps their
+    activations in cache; the gradients are the same for any size.
+    """
+
+    world: World
+    belief_weight: float
+    query_weight: float
+    entropy_weight: float
+    chunk: int
+
+    def backward(
+        self, model: Executor, batch: Batch, finals: list[Ending] | None = None
+    ) -> dict[str, Tensor]:
+        """Adds the loss's gradients to the model's, and returns the loss and its terms.
+
+        `finals`, if given, receives the ending of every program.
+        """
+        prefixes = len(batch) + sum(len(step.op) for step in batch.steps)
+        start = model.start(batch.d)
+        slots = start.log_weights.shape[1]
+        terms = {
+            "belief_loss": (self.belief_weight, prefixes),
+            "query_loss": (self.query_weight, len(batch)),
+            "slot_entropy_loss": (self.entropy_weight, prefixes * slots),
+        }
+        totals: dict[str, Tensor] = defaultdict(lambda: start.log_weights.new_zeros(()))
+        leaves = []
+        for first in range(0, len(batch), self.chunk):
+            rows = slice(first, first + self.chunk)
+            # Cut from the initializer, whose backward pass then runs once for all chunks.
+            leaf = [t[rows].detach().requires_grad_(t.requires_grad) for t in start.tensors()]
+            leaves.append(leaf)
+            loss = start.log_weights.new_zeros(())
+            for name, total in self._sums(model, SlotState(*leaf), batch[rows], finals).items():
+                weight, count = terms[name]
+                loss = loss + total * (weight / count)
+                totals[name] += total.detach() / count
+            totals["loss"] += loss.detach()
+            if loss.requires_grad:
+                loss.backward()
+
+        outputs, gradients = [], []
+        for tensor, parts in zip(start.tensors(), zip(*leaves, strict=True), strict=True):
+            if tensor.requires_grad:
+                outputs.append(tensor)
+                grads = [torch.zeros_like(p) if p.grad is None else p.grad for p in parts]
+                gradients.append(torch.cat(grads))
+        torch.autograd.backward(outputs, gradients)
+        return dict(totals)
+
+    def _sums(
+        self, model: Executor, state: SlotState, batch: Batch, finals: list[Ending] | None
+    ) -> dict[str, Tensor]:
+        sums: dict[str, Tensor] = defaultdict(lambda: batch.d.new_zeros((), dtype=torch.float32))
+        advance, belief = model.transition.prepare(), batch.start
+        for step in [*batch.steps, None]:
+            if self.belief_weight:
+                on_support = state.joint().flatten(1).gather(1, belief.pairs)
+                sums["belief_loss"] = sums["belief_loss"] + cross_entropy(
+                    belief.shares(), on_support
+                )
+            if self.entropy_weight:
+                sums["slot_entropy_loss"] = sums["slot_entropy_loss"] + TotalEntropy.apply(
+                    state.registers
+                )
+            running = 0 if step is None else len(step.op)
+            if running < len(state):
+                ended = slice(running, len(state))
+                state, last = state.split(running) if running else (state, state)
+                truth, query = belief[ended], batch.query[ended]
+                if finals is not None:
+                    finals.append((last.detach(), truth, query))
+                if self.query_weight:
+                    target = self.world.answer(truth.joint(), query)
+                    answer = self.world.answer(last.joint(), query)
+                    sums["query_loss"] = sums["query_loss"] + cross_entropy(target, answer)
+            if step is not None:
+                if step.withheld is not None:
+                    state = SlotState(
+                        state.registers, state.log_weights + WITHHELD_LOGIT * step.withheld
+                    )
+                state, belief = advance(state, step.op, step.arg), step.belief
+        return sums

@@ -1,0 +1,68 @@
+"""The recurrent state: a weighted set of slots."""
+
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class SlotState:
+    """P(A, B) = sum over slots of softmax(log_weights) * P(A) * P(B).
+
+    Registers hold probabilities, not logits, so that a slot can be exactly one-hot. A module
+    may give them any memory layout. `memory` is private to a model that needs more than slots.
+    """
+
+    registers: Float[Tensor, "batch register slot value"]
+    log_weights: Float[Tensor, "batch slot"]
+    memory: Float[Tensor, "batch feature"] | None = None
+
+    @classmethod
+    def from_probs(
+        cls,
+        a: Float[Tensor, "batch slot value"],
+        b: Float[Tensor, "batch slot value"],
+        log_weights: Float[Tensor, "batch slot"],
+    ) -> "SlotState":
+        return cls(torch.stack([a, b], dim=1), log_weights)
+
+    def __len__(self) -> int:
+        return len(self.log_weights)
+
+    def __getitem__(self, rows: slice | Int[Tensor, " row"]) -> "SlotState":
+        if isinstance(rows, slice):
+            return SlotState(*(tensor[rows] for tensor in self.tensors()))
+        return SlotState(*(tensor.index_select(0, rows) for tensor in self.tensors()))
+
+    def split(self, rows: int) -> tuple["SlotState", "SlotState"]:
+        """The first rows and the rest. Two slices would each cost a zeroed copy going backward."""
+        parts = [tensor.split([rows, len(self) - rows]) for tensor in self.tensors()]
+        first, rest = zip(*parts, strict=True)
+        return SlotState(*first), SlotState(*rest)
+
+    def detach(self) -> "SlotState":
+        return SlotState(*(tensor.detach() for tensor in self.tensors()))
+
+    @property
+    def a(self) -> Float[Tensor, "batch slot value"]:
+        return self.registers[:, 0]
+
+    @property
+    def b(self) -> Float[Tensor, "batch slot value"]:
+        return self.registers[:, 1]
+
+    @property
+    def weights(self) -> Float[Tensor, "batch slot"]:
+        return self.log_weights.softmax(-1)
+
+    def tensors(self) -> list[Tensor]:
+        return [self.registers, self.log_weights, *([] if self.memory is None else [self.memory])]
+
+    def double(self) -> "SlotState":
+        return SlotState(*(tensor.double() for tensor in self.tensors()))
+
+    def joint(self) -> Float[Tensor, "batch a b"]:
+        a, b = self.registers.unbind(1)
+        return torch.bmm((a * self.weights[..., None]).mT, b)

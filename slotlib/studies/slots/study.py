@@ -1,0 +1,58 @@
+"""The `slots` study as one value."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+from ...lab.study import Study
+from .config import SlotSettings
+from .evaluation import evaluate
+from .tables import checks, scores
+from .training import train
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ...lab.results import Results
+
+
+def cost(s: SlotSettings) -> float:
+    """Seconds for the matrix products at 60 GFLOPS, plus a fixed charge for each call."""
+    p, hidden, mode = s.modulus, s.hidden_dim, s.transition_mode
+    flops: dict[object, float] = {"exact": 60 * p * p, "routed": 600 * p * p}
+    flops |= {
+        "multilinear": 12 * p * s.factor_dim + 30_000,
+        "gru": 8 * hidden**2 / p + 2 * hidden * p,
+    }
+    per_step = s.slot_capacity * flops.get(mode, 2 * hidden * (hidden + 4 * p)) / 60e9
+    trains = s.train_steps if mode != "exact" or s.init_mode != "oracle" else 0
+    mean_length = (s.train_min_len + s.train_max_len) / 2
+    training = trains * (3 * s.batch_size * mean_length * per_step + 0.002 * s.train_max_len)
+    scored = s.eval_examples * sum(s.eval_lengths) + s.long_examples * sum(s.long_lengths)
+    return 0.5 + training + len(s.eval_query_types) * scored * per_step
+
+
+def command(s: SlotSettings, seed: int) -> str:
+    words = ["slotlib", "train", "--seed", str(seed)]
+    for name, value in (s.identity(evaluation=False) | s.identity(evaluation=True)).items():
+        words += [f"--{name}", ",".join(map(str, value)) if isinstance(value, list) else str(value)]
+    return shlex.join(words)
+
+
+def overview(results: "Results") -> "Figure":
+    from .figures import by_length  # Workers and `slotlib train` need no plotting library.
+
+    return by_length(results)
+
+
+STUDY = Study(
+    name="slots",
+    settings=SlotSettings,
+    train=train,
+    evaluate=evaluate,
+    checks=checks,
+    scores=scores,
+    overview=overview,
+    conditions=("length",),
+    cost=cost,
+    command=command,
+)

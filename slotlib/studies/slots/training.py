@@ -1,0 +1,110 @@
+"""Trains one `slots` run."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...lab.errors import BadInput
+from ...lab.machine import has_native_bfloat16
+from ...lab.settings import require_memory
+from ...lab.study import Job
+from ...lab.training import WEIGHTS, Position, finish, fit
+from ...lab.weights import load_tensors, restore_model
+from .build import build_model, build_sampler
+from .config import SlotSettings
+from .metrics import score
+from .models.executor import Executor
+from .models.neural import NeuralTransition
+from .models.objective import Ending, Objective
+from .task.world import World
+
+
+def choose_precision(s: SlotSettings, device: torch.device) -> str:
+    if s.precision != "auto":
+        return s.precision
+    gains = s.transition_mode == "neural" and has_native_bfloat16(device)
+    return "bfloat16" if gains else "float32"
+
+
+def longest_program(s: SlotSettings, step: int) -> int:
+    past_hold = step / max(1, s.train_steps) - s.curriculum_hold
+    if s.curriculum_len is None or past_hold >= s.curriculum_growth:
+        return s.train_max_len
+    if past_hold < 0:
+        return s.curriculum_len
+    grown = int((s.train_max_len - s.curriculum_len) * past_hold / s.curriculum_growth)
+    return min(s.train_max_len, s.curriculum_len + 1 + grown)
+
+
+def learning_rate(s: SlotSettings, step: int) -> float:
+    left = 1 - step / s.train_steps
+    return s.lr * left / s.lr_decay_share if left < s.lr_decay_share else s.lr
+
+
+def build_objective(s: SlotSettings, world: World) -> Objective:
+    belief, query = s.belief_loss_weight, s.query_loss_weight
+    if s.supervision == "final_query":
+        belief, query = 0.0, 1.0
+    chunk = s.chunk(on_cpu=world.device.type == "cpu")
+    return Objective(world, belief, query, s.slot_entropy_weight, chunk)
+
+
+def build_optimizer(s: SlotSettings, model: Executor) -> torch.optim.Optimizer:
+    # Decay would pull the Sinkhorn table away from a permutation.
+    table = getattr(model.initializer, "table", None)
+    groups: list[dict[str, Any]] = [{"params": [p for p in model.parameters() if p is not table]}]
+    if table is not None:
+        groups.append({"params": [table], "weight_decay": 0.0})
+    betas = (0.9, s.adam_beta2)
+    return torch.optim.AdamW(groups, s.lr, betas, weight_decay=s.weight_decay, fused=True)
+
+
+def build_backward(
+    s: SlotSettings, model: Executor, seed: int, device: torch.device
+) -> Callable[[int, bool], dict[str, Tensor]]:
+    """One step's sampling, forward and backward passes; a logged step also scores its batch."""
+    sampler = build_sampler(s, device)
+    objective = build_objective(s, sampler.world)
+    if isinstance(model.transition, NeuralTransition):
+        model.transition.training_dtype = getattr(torch, choose_precision(s, device))
+    if s.compile:
+        model.transition.compile(dynamic=True)
+
+    def backward(step: int, logged: bool) -> dict[str, Tensor]:
+        longest = longest_program(s, step)
+        batch = sampler.training_batch(s.batch_size, s.train_min_len, longest, seed, step)
+        endings: list[Ending] = []
+        values = objective.backward(model, batch, endings if logged else None)
+        scores = [score(sampler.world, *ending) for ending in endings]
+        for name in scores[0] if scores else ():
+            values[name] = torch.cat([part[name] for part in scores]).mean()
+        return values
+
+    return backward
+
+
+def train(job: Job[SlotSettings]) -> dict[str, Any]:
+    s = job.settings
+    try:
+        require_memory(s.memory_gb(on_cpu=job.device.type == "cpu"), "lower batch_size")
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    model = build_model(s, job.seed).to(job.device)
+    if job.parent_folder is not None:
+        origin = job.parent_folder / WEIGHTS
+        restore_model(model, load_tensors(origin)[0], origin)
+    position = Position()
+    if s.train_steps and any(parameter.requires_grad for parameter in model.parameters()):
+        position = fit(
+            job,
+            model,
+            build_optimizer(s, model),
+            build_backward(s, model, job.seed, job.device),
+            s.train_steps,
+            lambda step: learning_rate(s, step),
+            s.max_grad_norm,
+            s.log_every,
+        )
+    return finish(job, model, position) | {"precision": choose_precision(s, job.device)}
