@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-# One activation of a tile then fits in a core's L2 cache between two operations.
-TILE_BYTES = 2**19
+# Larger tiles fall out of cache between two operations; smaller ones pay too much per call.
+TILE_BYTES = 2**21
 
 
 def _tiles(batch: int, slots: int, hidden: Tensor) -> list[tuple[slice, slice]]:
