@@ -77,6 +77,8 @@ class SinkhornInitializer(nn.Module):
             table = table.log_softmax(0).log_softmax(1)
         a = table.exp()
         hidden = (a @ self.a_factor) * F.embedding(d, self.d_factor)[:, None]
-        b = (hidden @ (self.readout / self.temperature)).softmax(-1)
+        # Slots lie last in memory, as the multilinear transition wants them.
+        b = ((self.readout.T / self.temperature).expand(len(d), -1, -1) @ hidden.mT).softmax(1)
         log_weights = a.new_zeros(len(a)) if self.log_weights is None else self.log_weights
-        return SlotState.from_probs(a.expand_as(b), b, log_weights.expand(len(d), -1))
+        registers = torch.stack([a.T.expand_as(b), b], dim=1).mT
+        return SlotState(registers, log_weights.expand(len(d), -1))

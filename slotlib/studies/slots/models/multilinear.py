@@ -3,9 +3,11 @@
 Nothing here is modular: values are unordered labels, and every table starts at random.
 """
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
-from jaxtyping import Int
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from ..task.world import Op
@@ -14,6 +16,42 @@ from .layers import COPY_GAIN_SCALE, factor, lookup, readout
 from .state import SlotState
 
 KEEP_SCALE = 3.0
+
+
+class _Products(torch.autograd.Function):
+    """The new logits and the keep score. Accumulating in place halves the memory traffic."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        before: Float[Tensor, "batch register value slot"],
+        factors: Float[Tensor, "batch register value product"],
+        readout: Float[Tensor, "batch register value half_product"],
+        gain: Float[Tensor, "batch register"],
+        keep_weight: Float[Tensor, "batch register value"],
+    ) -> tuple[Float[Tensor, "batch register value slot"], Float[Tensor, "batch slot"]]:
+        batch, slots = len(before), before.shape[-1]
+        projected = factors.mT @ before
+        hidden = (projected[:, 0] * projected[:, 1]).view(batch, 2, -1, slots)
+        logits = before * gain[..., None, None]
+        logits.flatten(0, 1).baddbmm_(readout.flatten(0, 1), hidden.flatten(0, 1))
+        ctx.save_for_backward(before, factors, readout, gain, keep_weight, projected, hidden)
+        return logits, (keep_weight.view(batch, 1, -1) @ before.flatten(1, 2))[:, 0]
+
+    @staticmethod
+    def backward(ctx: Any, to_logits: Tensor, to_keep: Tensor) -> tuple[Tensor, ...]:
+        before, factors, readout, gain, keep_weight, projected, hidden = ctx.saved_tensors
+        to_hidden = (readout.mT @ to_logits).flatten(1, 2)
+        to_projected = torch.empty_like(projected)
+        torch.mul(to_hidden, projected[:, 1], out=to_projected[:, 0])
+        torch.mul(to_hidden, projected[:, 0], out=to_projected[:, 1])
+        to_before = to_logits * before
+        to_gain = to_before.sum((2, 3))
+        torch.mul(to_logits, gain[..., None, None], out=to_before)
+        to_before.addcmul_(keep_weight[..., None], to_keep[:, None, None])
+        to_before.flatten(0, 1).baddbmm_(factors.flatten(0, 1), to_projected.flatten(0, 1))
+        to_keep_weight = (to_keep[:, None] @ before.flatten(1, 2).mT).view_as(keep_weight)
+        return to_before, before @ to_projected.mT, to_logits @ hidden.mT, to_gain, to_keep_weight
 
 
 class MultilinearTransition(Transition):
@@ -30,8 +68,7 @@ class MultilinearTransition(Transition):
         super().__init__()
         self.temperature = temperature
         ops = len(Op)
-        self.a_factor = factor(ops, modulus, 2 * width)
-        self.b_factor = factor(ops, modulus, 2 * width)
+        self.factors = factor(ops, 2, modulus, 2 * width)
         self.arg_factor = factor(ops, modulus, 2 * width)
         self.readout = readout(ops, 2, modulus, width)
         self.keep_weight = nn.Parameter(torch.zeros(ops, modulus, 2, modulus))
@@ -41,20 +78,18 @@ class MultilinearTransition(Transition):
     def forward(
         self, state: SlotState, op: Int[Tensor, " batch"], arg: Int[Tensor, " batch"]
     ) -> SlotState:
-        batch, _, slots, modulus = state.registers.shape
+        modulus = state.registers.shape[-1]
         instruction = op * modulus + arg
-        before = state.registers.mT
-        a, b = before.unbind(1)
-        hidden = (lookup(self.a_factor, op).mT @ a) * (lookup(self.b_factor, op).mT @ b)
-        hidden = hidden * lookup(self.arg_factor.flatten(0, 1), instruction)[..., None]
-        logits = lookup(self.readout, op) @ hidden.view(batch, 2, -1, slots)
+        scale = lookup(self.arg_factor.flatten(0, 1), instruction).view(len(op), 2, 1, -1)
+        gain = state.log_weights.new_zeros(len(op), 2)
         if self.copy_gain is not None:
-            gain = COPY_GAIN_SCALE * lookup(self.copy_gain, op)[..., None, None]
-            logits = torch.addcmul(logits, gain, before)
-        if self.temperature != 1:
-            logits = logits / self.temperature
-
-        keep_weight = lookup(self.keep_weight.flatten(0, 1), instruction).view(batch, 1, -1)
-        keep_bias = lookup(self.keep_bias.view(-1, 1), instruction)
-        keep = KEEP_SCALE * ((keep_weight @ before.flatten(1, 2))[:, 0] + keep_bias)
+            gain = COPY_GAIN_SCALE * lookup(self.copy_gain, op)
+        logits, keep = _Products.apply(
+            state.registers.mT.contiguous(),
+            lookup(self.factors, op),
+            lookup(self.readout, op) * (scale / self.temperature),
+            gain / self.temperature,
+            lookup(self.keep_weight.flatten(0, 1), instruction),
+        )
+        keep = KEEP_SCALE * (keep + lookup(self.keep_bias.view(-1, 1), instruction))
         return SlotState(logits.softmax(2).mT, state.log_weights + F.logsigmoid(keep))

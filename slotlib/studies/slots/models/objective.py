@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from ..task.sampler import Batch
@@ -15,6 +15,8 @@ from .state import SlotState
 
 PROBABILITY_FLOOR = 1e-9
 WITHHELD_LOGIT = -1e4
+# Up to this modulus, one product for the whole grid beats picking out the true states.
+DENSE_DECODING_LIMIT = 32
 
 # The last state, true belief and query of some programs.
 Ending = tuple[SlotState, Belief, Tensor]
@@ -34,6 +36,41 @@ class TotalEntropy(torch.autograd.Function):
     def backward(ctx: Any, grad: Float[Tensor, ""]) -> Float[Tensor, "*rows value"]:
         # The full derivative adds -1 everywhere, which the rows' normalization cancels.
         return vars(ctx).pop("logs").mul_(-grad)
+
+
+class SupportProbabilities(torch.autograd.Function):
+    """P(A, B) at the true states alone: p * S products a program where the grid takes p * p * S."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        registers: Float[Tensor, "batch register value slot"],
+        weights: Float[Tensor, "batch slot"],
+        values: Int[Tensor, "batch register state"],
+    ) -> Float[Tensor, "batch state"]:
+        batch, _, modulus, slots = registers.shape
+        tables = torch.arange(2 * batch, device=values.device).view(batch, 2, 1)
+        rows = (tables * modulus + values).flatten()
+        picked = registers.reshape(-1, slots).index_select(0, rows).view(batch, 2, -1, slots)
+        both = picked[:, 0] * picked[:, 1]
+        ctx.save_for_backward(rows, picked, both, weights)
+        return (weights[:, None] @ both.mT)[:, 0]
+
+    @staticmethod
+    def backward(ctx: Any, grad: Float[Tensor, "batch state"]) -> tuple[Tensor, Tensor, None]:
+        rows, picked, both, weights = ctx.saved_tensors
+        # Each register's gradient is the other one's probability, scaled.
+        scaled = (picked * (grad[..., None] * weights[:, None])[:, None]).flatten(0, 2)
+        swapped = rows.view(len(grad), 2, -1).flip(1).flatten()
+        to_registers = torch.zeros_like(scaled).index_add_(0, swapped, scaled)
+        return to_registers.view_as(picked), (grad[:, None] @ both)[:, 0], None
+
+
+def support_probabilities(state: SlotState, belief: Belief) -> Float[Tensor, "batch state"]:
+    if state.registers.shape[-1] <= DENSE_DECODING_LIMIT:
+        return state.joint().flatten(1).gather(1, belief.pairs)
+    values = torch.stack([belief.a, belief.b], dim=1)
+    return SupportProbabilities.apply(state.registers.mT, state.weights, values)
 
 
 def cross_entropy(target: Float[Tensor, "*rows"], probs: Float[Tensor, "*rows"]) -> Tensor:
@@ -101,7 +138,7 @@ class Objective:
         advance, belief = model.transition.prepare(), batch.start
         for step in [*batch.steps, None]:
             if self.belief_weight:
-                on_support = state.joint().flatten(1).gather(1, belief.pairs)
+                on_support = support_probabilities(state, belief)
                 sums["belief_loss"] = sums["belief_loss"] + cross_entropy(
                     belief.shares(), on_support
                 )

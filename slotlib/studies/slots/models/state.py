@@ -38,7 +38,11 @@ class SlotState:
 
     def split(self, rows: int) -> tuple["SlotState", "SlotState"]:
         """The first rows and the rest. Two slices would each cost a zeroed copy going backward."""
-        parts = [tensor.split([rows, len(self) - rows]) for tensor in self.tensors()]
+        sizes = [rows, len(self) - rows]
+        parts = [tensor.split(sizes) for tensor in self.tensors()]
+        if self.registers.mT.is_contiguous():
+            # Gradients are joined in the layout in which they were split.
+            parts[0] = tuple(part.mT for part in self.registers.mT.split(sizes))
         first, rest = zip(*parts, strict=True)
         return SlotState(*first), SlotState(*rest)
 

@@ -58,6 +58,10 @@ def _pick(uniform: Float[Tensor, " batch"], choices: int | Tensor) -> Int[Tensor
     return (uniform.double() * choices).long()
 
 
+def _uniforms(shape: tuple[int, ...], seed: int, device: torch.device) -> Float[Tensor, "*shape"]:
+    return torch.rand(shape, generator=torch.Generator(device).manual_seed(seed), device=device)
+
+
 class Sampler:
     """With `holdout_share`, training drops a state before it crosses as a held-out pair."""
 
@@ -106,8 +110,7 @@ class Sampler:
         world = self.world
         rng = np.random.default_rng([TRAINING_STREAM, seed, step])
         lengths = rng.integers(min_len, max_len + 1, size)
-        generator = torch.Generator(world.device).manual_seed(int(rng.integers(2**63)))
-        uniforms = torch.rand(max_len + 1, size, 3, generator=generator, device=world.device)
+        uniforms = _uniforms((max_len + 1, size, 3), int(rng.integers(2**63)), world.device)
         d = _pick(uniforms[0, :, 0], world.modulus)
         query = self._queries[0] + _pick(uniforms[0, :, 1], len(self._queries))
 
