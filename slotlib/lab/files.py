@@ -53,8 +53,12 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
     write_text(path, json.dumps(stamped, indent=1, allow_nan=False) + "\n")
 
 
+def table_text(table: "pd.DataFrame") -> str:
+    return table.to_csv(index=False, float_format="%.8g", lineterminator="\n")
+
+
 def write_table(path: Path, table: "pd.DataFrame") -> None:
-    write_text(path, table.to_csv(index=False, float_format="%.8g", lineterminator="\n"))
+    write_text(path, table_text(table))
 
 
 def ensure_writable(folder: Path) -> None:

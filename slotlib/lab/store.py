@@ -59,13 +59,16 @@ class Store:
             return float((self.run_folder(run_id) / PROGRESS).read_bytes())
         return 0.0
 
-    def section_path(self, name: str, entries: list[dict[str, Any]]) -> Path:
-        return self.root / self.study / "sections" / f"{name}-{short_hash(entries)}.json"
+    def section_path(self, name: str, runs: list[Run[Any]]) -> Path:
+        key = short_hash([run.entry() for run in runs])
+        return self.root / self.study / "sections" / f"{name}-{key}.json"
 
-    def write_section(self, name: str, entries: list[dict[str, Any]], checks: list[Check]) -> None:
-        record = {"section": name, "finished": now(), "runs": entries}
+    def write_section(self, name: str, runs: list[Run[Any]], checks: list[Check]) -> None:
+        path = self.section_path(name, runs)
+        record: dict[str, Any] = {"section": name, "name": path.stem, "finished": now()}
         record["checks"] = [vars(check) | {"passed": bool(check.passed)} for check in checks]
-        write_record(self.section_path(name, entries), record)
+        record["runs"] = [run.entry() for run in runs if self.is_finished(run)]
+        write_record(path, record)
 
     def sections(self) -> list[dict[str, Any]]:
         """Every completion record, oldest first."""

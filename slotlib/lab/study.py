@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import torch
     from matplotlib.figure import Figure
 
-    from .results import Results
+    from .results import Results, Sections
 
 S = TypeVar("S", bound=Settings)
 
@@ -44,6 +44,7 @@ class Study(Generic[S]):
     `train` writes into the job's folder and returns facts for the run's record. `scores` gives
     the headline figures: arm, seed, then the columns in `conditions`, then one column a metric.
     `cost` guesses a run's CPU-seconds, to order a sweep and to estimate the time left.
+    `command` reproduces one run, and `exports` gives text files to write beside the report.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Study(Generic[S]):
     revision: int = 1
     cost: Callable[[S], float] = lambda settings: 1.0
     command: Callable[[S, int], str] | None = None
+    exports: Callable[["Sections"], dict[str, str]] | None = None
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,11 @@ from ...lab.weights import load_tensors, restore_model
 from .build import build_model, build_sampler
 from .certificate import certify, score_holdout
 from .config import SlotSettings
-from .metrics import Scores, score
+from .metrics import BELIEF_MASS, QUERY_MASS, Scores, score
 from .models.executor import Executor
 from .models.multilinear import MultilinearTransition
 from .task.sampler import Sampler
 from .task.world import QUERIES, Op
-
-BELIEF_MASS, QUERY_MASS = "decoder_belief_target_mass", "decoder_query_target_mass"
 
 
 @torch.no_grad()

@@ -8,6 +8,7 @@ from .models.objective import PROBABILITY_FLOOR
 from .models.state import SlotState
 from .task.world import Belief, World
 
+BELIEF_MASS, QUERY_MASS = "decoder_belief_target_mass", "decoder_query_target_mass"
 Scores = dict[str, Float[Tensor, " batch"]]
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ...lab.study import Study
 from .config import SlotSettings
 from .evaluation import evaluate
+from .exports import analysis_files
 from .tables import checks, scores
 from .training import train
 
@@ -55,4 +56,5 @@ STUDY = Study(
     conditions=("length",),
     cost=cost,
     command=command,
+    exports=analysis_files,
 )

@@ -6,6 +6,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from ..task.pictures import belief_picture, side_by_side, slots_picture, small_table
+
 
 @dataclass(frozen=True)
 class SlotState:
@@ -70,3 +72,18 @@ class SlotState:
     def joint(self) -> Float[Tensor, "batch a b"]:
         a, b = self.registers.unbind(1)
         return torch.bmm((a * self.weights[..., None]).mT, b)
+
+    def _repr_html_(self) -> str:
+        """The first program's belief, its slots, and the heaviest of them as a table."""
+        first = SlotState(*(tensor.cpu() for tensor in self[:1].detach().tensors()))
+        weights, (peaks, values) = first.weights[0], first.registers[0].max(-1)
+        rows: list[list[object]] = [
+            [slot, f"{weights[slot]:.1%}"]
+            + [f"{values[r, slot]} ({peaks[r, slot]:.0%})" for r in range(2)]
+            for slot in weights.argsort(descending=True)[:8].tolist()
+        ]
+        pictures = [
+            belief_picture(first.joint()[0].numpy(), "belief: A down, B across"),
+            slots_picture(first.registers[0].numpy(), weights.numpy(), "slots: P(A), then P(B)"),
+        ]
+        return side_by_side(pictures) + small_table(["slot", "weight", "A", "B"], rows)

@@ -4,6 +4,7 @@ With p=7 and m=3, `d=3` allows the seven states (A, A+3). `A=A+4` moves them all
 `A%3=2` leaves (2,1) and (5,4), and `B=B+A` turns those into (2,3) and (5,2).
 """
 
+from copy import copy
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -11,6 +12,8 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
+
+from .pictures import MOST_SHOWN, belief_picture, side_by_side
 
 
 class Op(IntEnum):
@@ -74,6 +77,17 @@ class Belief:
         grid = torch.zeros(batch, modulus**2, dtype=dtype, device=self.a.device)
         return grid.scatter_(1, self.pairs, self.shares(dtype)).view(batch, modulus, modulus)
 
+    def describe(self, most: int = 6) -> str:
+        """The first program's possible states, in words."""
+        alive = self.alive[0]
+        states = sorted(zip(self.a[0, alive].tolist(), self.b[0, alive].tolist(), strict=True))
+        more = f" and {len(states) - most} more" if len(states) > most else ""
+        return " ".join(f"({a},{b})" for a, b in states[:most]) + more
+
+    def _repr_html_(self) -> str:
+        shown = [self[row : row + 1] for row in range(min(len(self.a), MOST_SHOWN))]
+        return side_by_side([belief_picture(b.joint()[0].cpu().numpy(), b.describe()) for b in shown])
+
 
 def random_latin_square(order: int, seed: int) -> Int[Tensor, "row column"]:
     """Each row is a random perfect matching of columns to their unused symbols."""
@@ -105,7 +119,6 @@ class World:
     ) -> None:
         self.modulus = modulus
         self.observe_mod = observe_mod
-        self.residues = min(modulus, observe_mod)
         self.device = torch.device(device)
         values = torch.arange(modulus)
         if latin_seed is None:
@@ -118,6 +131,16 @@ class World:
         a, b = values[:, None].expand(-1, modulus), values.expand(modulus, -1)
         answers = torch.stack([a, b, (a + b) % modulus, (a - b) % modulus])
         self.answers: Int[Tensor, "query pair"] = answers.flatten(1).to(device)
+
+    @property
+    def residues(self) -> int:
+        return min(self.modulus, self.observe_mod)
+
+    def with_clues(self, observe_mod: int) -> "World":
+        """The same arithmetic, sharing its tables, with other clues."""
+        other = copy(self)
+        other.observe_mod = observe_mod
+        return other
 
     def instructions(self) -> list[tuple[Op, int]]:
         """Every (operation, argument) that a sampled program can hold."""

@@ -1,0 +1,43 @@
+"""The few Python calls that a notebook needs. `slotlib` exports them."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .lab.compare import compare
+from .lab.params import make_plan
+from .lab.results import Results, Sections
+from .lab.stages import Options, Stage
+from .studies import get_study
+
+__all__ = ["compare", "load_results", "open_stage", "sweep"]
+
+
+def sweep(
+    study: str,
+    arms: Mapping[str, Mapping[str, Any]],
+    base: Mapping[str, Any] | None = None,
+    seeds: Iterable[int] = (0,),
+    *,
+    section: str = "explore",
+    out: str | Path = "",
+    workers: int = 1,
+    scheduler: str = "",
+) -> Results:
+    """Trains and scores every arm with every seed, as a params file would. Stored runs are reused."""
+    params = {"base": base, "arms": arms, "seeds": list(seeds), "section": section}
+    options = Options(out=str(out), workers=workers, scheduler=scheduler)
+    stage = Stage(section, get_study(study), make_plan(get_study(study), params), options)
+    results = stage.run()
+    stage.record(results)
+    return results
+
+
+def load_results(study: str, out: str | Path = "") -> Sections:
+    """Results by section: those in `out`, and the published ones where it has none."""
+    return Sections(get_study(study), Options(out=str(out)).folder)
+
+
+def open_stage(name: str, namespace: Mapping[str, Any]) -> Stage:
+    """For a stage notebook, which passes its `globals()` after its parameters cell."""
+    return Stage.from_notebook(name, get_study(str(namespace["study"])), namespace)

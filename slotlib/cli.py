@@ -1,0 +1,229 @@
+"""The `slotlib` command. Each command imports what it needs, so that `--help` is instant."""
+
+import json
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option, echo
+
+from .lab import workspace
+from .lab.errors import BadInput, RunFailed, SlotlibError, brief, unknown_name
+from .studies import STUDIES, get_study
+
+INTERRUPTED = 130
+app = typer.Typer(
+    help="Train, explore and report on small recurrent networks.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+Out = Annotated[Path | None, Option(metavar="DIR", help="Folder of runs [outputs/local].")]
+StudyName = Annotated[str, Option(metavar="S", help="The study.")]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a setting in every arm.")
+]
+Seeds = Annotated[int | None, Option(metavar="N", min=1, help="Use this many seeds.")]
+
+
+def _folder(out: Path | None) -> Path:
+    return out.expanduser().resolve() if out else workspace.default_out()
+
+
+def _existing(out: Path | None) -> Path:
+    if out and not _folder(out).is_dir():
+        raise BadInput(f"there is no folder {out}")
+    return _folder(out)
+
+
+def _pairs(items: list[str] | None, flag: str) -> dict[str, str]:
+    for item in items or []:
+        if "=" not in item:
+            raise BadInput(f"{flag} takes NAME=VALUE, not {brief(item)}")
+    pairs = (item.partition("=") for item in items or [])
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _all_studies() -> list[Any]:
+    return [get_study(name) for name in STUDIES]
+
+
+@app.command()
+def run(
+    studies: Annotated[list[str] | None, Argument(metavar="[STUDY]...")] = None,
+    stage: Annotated[
+        list[str] | None, Option(metavar="S", help="smoke, pilot or main [all three].")
+    ] = None,
+    params: Annotated[Path | None, Option(metavar="FILE", help="In place of a stage's own.")] = None,
+    overrides: Overrides = None,
+    seeds: Seeds = None,
+    out: Out = None,
+    device: Annotated[str, Option(metavar="D", help="auto, cpu, cuda or cuda:N.")] = "",
+    workers: Annotated[int, Option(metavar="N", help="Size of a local Dask cluster.")] = 1,
+    scheduler: Annotated[str, Option(metavar="ADDRESS", help="An existing Dask scheduler.")] = "",
+) -> None:
+    """Execute the notebooks, and write DIR/report.html."""
+    from .lab import pipeline
+    from .lab.stages import Options
+
+    options = Options(
+        params=str(params or ""), out=str(_folder(out)), overrides=_pairs(overrides, "--set"),
+        seeds=seeds or 0, device=device, workers=workers, scheduler=scheduler,
+    )  # fmt: skip
+    chosen = [get_study(name) for name in dict.fromkeys(studies or STUDIES)]
+    echo(pipeline.run(chosen, stage or [], options, _all_studies(), lambda s: echo(s, err=True)))
+
+
+@app.command()
+def report(out: Out = None) -> None:
+    """Render the report again from stored results."""
+    from .lab.report import write_report
+
+    echo(write_report(_all_studies(), _folder(out), _folder(out)))
+
+
+@app.command()
+def check(
+    file: Path, study: StudyName = "slots", overrides: Overrides = None, seeds: Seeds = None
+) -> None:
+    """Validate a params file, and print its runs as JSON."""
+    from .lab.params import load_plan
+
+    runs = load_plan(get_study(study), file, _pairs(overrides, "--set"), seeds).runs
+    listed = [
+        run.entry() | {"after": run.parent and run.parent.arm, "settings": run.settings.resolved()}
+        for run in runs
+    ]
+    echo(json.dumps(listed, indent=1))
+
+
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    add_help_option=False,
+)
+def train(context: typer.Context) -> None:
+    """Train one slots run, with the original's flags."""
+    from .studies.slots.single_run import train_from_flags, usage
+
+    if {"--help", "-h"} & set(context.args):
+        echo(usage())
+    else:
+        results, folder = train_from_flags(context.args)
+        echo(f"{results!r}\n{folder / 'metrics_final.csv'}")
+
+
+@app.command()
+def trace(
+    program: Annotated[str | None, Argument(help='Like "d=3; A=A+4; A%5=2; B=B+A".')] = None,
+    file: Annotated[Path | None, Option(metavar="F", help="A program on each line.")] = None,
+    modulus: Annotated[int | None, Option(metavar="P", help="[the model's, or 31]")] = None,
+    observe_mod: Annotated[
+        int | None,
+        Option("--observe_mod", "--observe-mod", metavar="M", help="[the model's, or the clues']"),
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME_OR_DIR", help="Such as slots-p31.")] = None,
+    as_json: Annotated[bool, Option("--json", help="One object a line.")] = False,
+) -> None:
+    """Show the exact belief, and a model's, step by step."""
+    if (program is None) == (file is None):
+        raise BadInput("give a program or --file, and only one of them")
+    from .studies.slots.tracing import Tracer
+
+    tracer = Tracer([] if model is None else [model], modulus, observe_mod)
+    for traced in tracer.trace_file(file) if file else [tracer.trace(program or "")]:
+        echo(json.dumps(traced.as_json()) if as_json else f"{traced!r}\n")
+
+
+@app.command()
+def status(out: Out = None) -> None:
+    """List what has run."""
+    from .lab import compare
+
+    folder = _existing(out)
+    echo("\n".join(compare.status(study, folder) for study in _all_studies()))
+
+
+@app.command()
+def compare(first: str, second: str, study: StudyName = "slots", out: Out = None) -> None:
+    """Set two arms side by side. Each is ARM, SECTION/ARM or a folder from `train`."""
+    from .lab import compare
+
+    sides = (compare.find_arm(get_study(study), _existing(out), name) for name in (first, second))
+    echo(repr(compare.compare(*sides)))
+
+
+@app.command()
+def publish(
+    study: Annotated[str, Argument()] = "slots",
+    out: Out = None,
+    section: Annotated[list[str] | None, Option(metavar="NAME", help="Only this one.")] = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME=ARM", help="Keep that arm's first seed as a model.")
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace published sections.")] = False,
+) -> None:
+    """Copy results into outputs/published, and render outputs/report.html."""
+    from .lab.publish import publish
+    from .lab.report import write_report
+
+    target, models = workspace.published_roots()[0], _pairs(model, "--model")
+    for line in publish(get_study(study), _existing(out), target, section or [], models, replace):
+        echo(line)
+    echo(write_report(_all_studies(), None, target.parent))
+
+
+@app.command()
+def audit(
+    out: Annotated[Path | None, Option(metavar="DIR", help="[outputs/local and published]")] = None,
+) -> None:
+    """Check that the report, the tables and the checkpoints agree."""
+    from .lab.audit import audit_workspace
+
+    for folder, faults in audit_workspace(_all_studies(), _existing(out), published=out is None):
+        if faults:
+            raise RunFailed("\n  ".join([f"the audit of {folder} failed", *faults]))
+        echo(f"{folder}: the report, tables and checkpoints agree")
+
+
+@app.command()
+def bench(
+    suite: Annotated[str, Argument(help="steps, lengths or workers.")] = "steps",
+    study: StudyName = "slots",
+    out: Out = None,
+    device: Annotated[str, Option(metavar="D")] = "auto",
+) -> None:
+    """Measure speed, and store the figures."""
+    from .lab.benchmark import run_suite
+
+    suites = import_module(f"slotlib.studies.{get_study(study).name}.bench").SUITES
+    if suite not in suites:
+        raise BadInput(unknown_name("benchmark", suite, suites))
+    echo(run_suite(suites[suite], device, _folder(out) / study / "benchmarks" / f"{suite}.json"))
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Copy the notebooks and params into a workspace of your own."""
+    echo(f"{len(workspace.init(folder))} files in {folder}; run slotlib from there to use them")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="slotlib")
+    except SlotlibError as error:
+        echo(f"slotlib: {error}", err=True)
+        sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        echo(f"slotlib: {place}{error.strerror or error}", err=True)
+        sys.exit(BadInput.exit_status)

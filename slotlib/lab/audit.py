@@ -1,0 +1,97 @@
+"""Do the stored runs, the report and the files beside it still agree?"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import workspace
+from .errors import BadInput
+from .files import describe_file, parse_record, read_bytes, read_record, short_hash
+from .results import Results, Sections, StoredRun
+from .study import Study
+
+REPORT = "report.html"
+OUTSIDE_REQUEST = re.compile(
+    r"""<[^>]*\s(?:src|srcset)=["'](?!data:)|<link[^>]*href=["'](?!data:)|@import|url\((?!["']?(data:|#))"""
+)
+
+
+def _label(study: str, section: str, run: StoredRun) -> str:
+    return f"{study} {section}: {run.arm}, seed {run.seed}"
+
+
+def describe_inputs(sections: Sequence[Sections]) -> dict[str, str]:
+    """A hash for each run that a report draws on. A record holds the hashes of its files."""
+    return {
+        _label(found.study.name, name, run): short_hash([run.record, run.evaluation])
+        for found in sections
+        for name, results in found.items()
+        for run in results.runs
+    }
+
+
+def _file_fault(path: Path, expected: dict[str, Any]) -> str | None:
+    if not path.exists():
+        return f"{path} is missing"
+    return None if describe_file(path) == expected else f"{path} has changed"
+
+
+def run_faults(section: str, results: Results) -> Iterator[str]:
+    for run in results.runs:
+        try:
+            faults = [_file_fault(path, expected) for path, expected in run.listed_files().items()]
+        except BadInput as error:
+            faults = [str(error)]
+        label = _label(results.study.name, section, run)
+        yield from (f"{label}: {fault}" for fault in faults if fault)
+
+
+def model_faults(published: Path) -> Iterator[str]:
+    for path in sorted(published.glob("*/models/*.json")):
+        if fault := _file_fault(path.with_suffix(".safetensors"), read_record(path)["file"]):
+            yield fault
+
+
+def _report_faults(sections: Sequence[Sections], folder: Path) -> Iterator[str]:
+    path = folder / REPORT
+    page, _, tail = read_bytes(path).decode("utf-8", "replace").rpartition("<!--manifest ")
+    manifest = parse_record(tail.strip().removesuffix("-->"), path)
+    if hashlib.sha256(page.encode()).hexdigest() != manifest["page"]:
+        yield f"{path} was edited after it was rendered"
+    if OUTSIDE_REQUEST.search(page) or page.count("<img ") < manifest["figures"]:
+        yield f"{path} has a figure or a resource that is not embedded"
+    stored, reported = describe_inputs(sections), manifest["inputs"]
+    for label in sorted({*stored, *reported}):
+        if stored.get(label) != reported.get(label):
+            change = "has changed" if label in stored else "is gone"
+            yield f"{label} {change if label in reported else 'is new'} since {path} was rendered"
+    for name, expected in manifest["files"].items():
+        if fault := _file_fault(folder / name, expected):
+            yield fault
+
+
+def audit(studies: Sequence[Study[Any]], out: Path | None, folder: Path) -> list[str]:
+    """The faults in the runs of `out` (None for the published ones) and the report in `folder`."""
+    sections = [Sections(study, out) for study in studies]
+    faults = [f for found in sections for name in found for f in run_faults(name, found[name])]
+    try:
+        faults += _report_faults(sections, folder)
+    except BadInput as error:
+        faults.append(str(error))
+    return faults
+
+
+def audit_workspace(
+    studies: Sequence[Study[Any]], out: Path, published: bool
+) -> Iterator[tuple[Path, list[str]]]:
+    """`out`, and with `published` the workspace's committed results too, wherever they exist."""
+    committed = workspace.published_roots()[0]
+    if published and committed.is_dir():
+        yield committed, [*audit(studies, None, committed.parent), *model_faults(committed)]
+    has_results = (out / REPORT).exists() or any(out.glob("*/sections/*.json"))
+    if has_results:
+        yield out, audit(studies, out, out)
+    elif not (published and committed.is_dir()):
+        raise BadInput(f"{out} holds no report and no runs to audit")

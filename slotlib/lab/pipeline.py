@@ -1,0 +1,59 @@
+"""What `slotlib run` does: stage notebooks in order, then the report."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import notebooks, workspace
+from .errors import BadInput, RunFailed, unknown_name
+from .files import ensure_writable, read_record
+from .report import write_report
+from .stages import STAGES, Options, Stage
+from .store import now
+from .study import Study
+
+ANALYSIS = "analysis"
+
+
+def _notebook(stage: str) -> Path:
+    return workspace.find("notebooks", f"{STAGES.index(stage) + 1:02}_{stage}.py")
+
+
+def _open_stages(study: Study[Any], names: Sequence[str], options: Options) -> list[Stage]:
+    options = options.model_copy(update={"study": study.name})
+    stages = [Stage.open(name, study, options) for name in STAGES if not names or name in names]
+    # A file that names its own section is one set of runs, not three stages.
+    return stages[-1:] if stages and stages[-1].plan.section else stages
+
+
+def run(
+    studies: Sequence[Study[Any]],
+    stage_names: Sequence[str],
+    options: Options,
+    reported: Sequence[Study[Any]],
+    say: Callable[[str], None],
+) -> Path:
+    for name in stage_names:
+        if name not in (*STAGES, ANALYSIS):
+            raise BadInput(unknown_name("stage", name, (*STAGES, ANALYSIS)))
+    if options.params and len(studies) > 1:
+        raise BadInput("a params file belongs to one study; name that study")
+    options = options.model_copy(update={"out": str(options.folder)})
+    stages = [stage for study in studies for stage in _open_stages(study, stage_names, options)]
+    for stage in stages:
+        notebooks.read_notebook(_notebook(stage.name))
+    ensure_writable(options.folder)
+
+    for stage in stages:
+        stage.require_open_gate()
+        stored = sum(map(stage.store.is_finished, stage.plan.runs))
+        say(f"{stage.study.name} {stage.section}: {len(stage.plan.runs)} runs, {stored} stored")
+        began, source = now(), _notebook(stage.name)
+        executed = options.folder / stage.study.name / "notebooks" / f"{stage.section}.ipynb"
+        notebooks.execute(source, stage.options.model_dump(), executed)
+        # papermill also returns quietly after a killed kernel or a `sys.exit(0)`.
+        record = stage.record_path
+        if not record.exists() or read_record(record)["finished"] < began:
+            raise RunFailed(f"{source.name} ended before its last cell; the same command resumes it")
+    say("analysis")
+    return write_report(reported, options.folder, options.folder)

@@ -1,0 +1,65 @@
+"""Live progress with the time left, in a terminal or in JupyterLab, and never in a saved notebook."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from tqdm import tqdm
+
+REFRESH_SECONDS = 0.5
+LOG_SECONDS = 20.0
+LAYOUT = "{desc} {percentage:3.0f}%|{bar:20}| {elapsed} gone, {remaining} left"
+
+
+def _jupyter_line() -> Callable[[str | None], None] | None:
+    """papermill and nbval allow no input, which tells them from a person's front end."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if not getattr(getattr(shell, "kernel", None), "_allow_stdin", False):
+        return None
+    handle = sys.modules["IPython"].display.display({"text/plain": ""}, raw=True, display_id=True)
+    return lambda line: handle.update({"text/plain": line or ""}, raw=True)
+
+
+def _terminal_line() -> Callable[[str | None], None]:
+    # A kernel saves whatever reaches descriptor 2 in the notebook, but keeps the real one too.
+    descriptor = getattr(sys.stderr, "_original_stdstream_copy", None) or 2
+    live, last = os.isatty(descriptor), time.monotonic()
+
+    def show(line: str | None) -> None:
+        nonlocal last
+        with suppress(OSError):
+            if live:
+                width = os.get_terminal_size(descriptor).columns or 80
+                os.write(descriptor, f"\r{(line or '')[: width - 1]}\x1b[K".encode())
+            elif line and time.monotonic() - last >= LOG_SECONDS:
+                last = time.monotonic()
+                os.write(descriptor, f"{line}\n".encode())
+
+    return show
+
+
+@contextmanager
+def showing_progress(poll: Callable[[], tuple[str, float]]) -> Iterator[None]:
+    """`poll` gives a label and the share done. Work done earlier does not count as speed."""
+    show, stop = _jupyter_line() or _terminal_line(), threading.Event()
+    began, (_, head_start) = time.monotonic(), poll()
+
+    def refresh() -> None:
+        while not stop.wait(REFRESH_SECONDS):
+            label, share = poll()
+            elapsed = time.monotonic() - began
+            share = min(1.0, max(share, head_start))
+            options = {"prefix": label, "ascii": True, "bar_format": LAYOUT, "initial": head_start}
+            show(tqdm.format_meter(share, 1, elapsed, **options))
+
+    thread = threading.Thread(target=refresh, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+        show(None)

@@ -1,0 +1,183 @@
+"""What a notebook shows: text, tables and findings, each as HTML and as Markdown."""
+
+import base64
+import html
+import io
+import math
+import re
+import textwrap
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .stats import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MISSING = "n/a"
+UNSUPPORTED = "*The runs shown here do not settle this point; read their figures as they stand.*"
+
+
+def number(value: float, digits: int = 1) -> str:
+    return MISSING if math.isnan(value) else f"{value:,.{digits}f}"
+
+
+def percent(value: float | Estimate, digits: int | None = None) -> str:
+    """Near 100%, shows enough digits that an inexact score does not read as exact."""
+    share = value.mean if isinstance(value, Estimate) else value
+    if digits is None:
+        digits = 3 if 0.9999 <= share < 0.999995 else 2 if 0.995 <= share < 0.9999 else 1
+    return MISSING if math.isnan(share) else f"{100 * share:.{digits}f}%"
+
+
+def percent_interval(estimate: Estimate) -> str:
+    mean = percent(estimate)
+    if len(estimate) < 2:
+        return mean
+    digits = len(mean.partition(".")[2]) - 1
+    return f"{mean} ± {100 * estimate.margin:.{digits}f}"
+
+
+def each_seed(estimate: Estimate) -> str:
+    return ", ".join(percent(value).rstrip("%") for value in estimate.values)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def claim(holds: bool, finding: str, otherwise: str = UNSUPPORTED) -> str:
+    """A sentence that states a finding stands only while the results bear it out."""
+    return finding if holds else otherwise
+
+
+def escape_markdown(text: object) -> str:
+    plain = html.escape(str(text), quote=False).replace("\n", " ")
+    return re.sub(r"([\\`*\[\]|$]|(?<!\w)_|_(?!\w))", r"\\\1", plain)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return MISSING if math.isnan(value) else f"{value:,.0f}" if value >= 1e3 else f"{value:.4g}"
+    return f"{value:,}" if type(value) is int else MISSING if value is None else str(value)
+
+
+@dataclass(frozen=True)
+class Text:
+    """Markdown, for prose that holds computed numbers."""
+
+    markdown: str
+
+    def _repr_markdown_(self) -> str:
+        return re.sub(r"(?m)^ +", "", textwrap.dedent(self.markdown)).strip()
+
+
+@dataclass(frozen=True)
+class Table:
+    """With `folded`, the HTML starts closed under that label."""
+
+    frame: pd.DataFrame
+    folded: str = ""
+
+    def _rows(self) -> list[list[str]]:
+        rows = self.frame.astype(object).itertuples(index=False)
+        return [[str(name) for name in self.frame.columns], *([*map(_cell, row)] for row in rows)]
+
+    def __repr__(self) -> str:
+        rows = self._rows()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    def _repr_html_(self) -> str:
+        if self.frame.empty:
+            return ""
+
+        def line(tag: str, cells: list[str]) -> str:
+            # Long names may break after an underscore, and short cells never do.
+            texts = [html.escape(cell).replace("_", "_<wbr>") for cell in cells]
+            kinds = [' class="long"' if len(cell) > 16 else "" for cell in cells]
+            pairs = zip(kinds, texts, strict=True)
+            return "<tr>" + "".join(f"<{tag}{k}>{text}</{tag}>" for k, text in pairs) + "</tr>"
+
+        head, *body = self._rows()
+        table = (
+            f'<div class="table" tabindex="0"><table><thead>{line("th", head)}</thead>'
+            f"<tbody>{''.join(line('td', row) for row in body)}</tbody></table></div>"
+        )
+        summary = f"<summary>{html.escape(self.folded)}</summary>"
+        return f"<details>{summary}{table}</details>" if self.folded else table
+
+    def _repr_markdown_(self) -> str:
+        if self.frame.empty:
+            return ""
+        head, *body = ([*map(escape_markdown, row)] for row in self._rows())
+        lines = [head, ["---"] * len(head), *body]
+        return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def svg_uri(figure: "Figure") -> str:
+    from matplotlib import rc_context
+
+    buffer = io.BytesIO()
+    with rc_context({"svg.hashsalt": "slotlib"}):
+        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def image(figure: "Figure", description: str) -> str:
+    alt = html.escape(description)
+    return f'<img class="plot" style="max-width:100%" alt="{alt}" src="{svg_uri(figure)}">'
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A figure under a title that states its finding. `name` is its file name."""
+
+    name: str
+    title: str
+    figure: "Figure"
+    how_to_read: str
+    takeaway: str
+    data: pd.DataFrame
+    source: str = ""
+
+    def __repr__(self) -> str:
+        return self.title
+
+    def _notes(self) -> str:
+        notes = f"**How to read it.** {self.how_to_read}\n\n**Takeaway.** {self.takeaway}"
+        return Text(notes)._repr_markdown_()
+
+    def _repr_html_(self) -> str:
+        from .markup import to_html
+
+        return (
+            f'<section class="finding"><h4>{html.escape(self.title)}</h4>'
+            f"<figure>{image(self.figure, self.title)}"
+            f"<figcaption>{html.escape(self.source)}</figcaption></figure>"
+            f"{to_html(self._notes())}{Table(self.data, 'Data table')._repr_html_()}</section>"
+        )
+
+    def _repr_markdown_(self) -> str:
+        parts = [f"#### {escape_markdown(self.title)}", f"![{self.name}]({svg_uri(self.figure)})"]
+        parts += [escape_markdown(self.source), self._notes(), Table(self.data)._repr_markdown_()]
+        return "\n\n".join(parts)
+
+
+@dataclass(frozen=True)
+class Headlines:
+    """A few large numbers, each with what it measures."""
+
+    numbers: list[tuple[str, str]]
+
+    def _repr_html_(self) -> str:
+        cards = "".join(
+            f"<li><strong>{html.escape(value)}</strong> <span>{html.escape(label)}</span></li>"
+            for value, label in self.numbers
+        )
+        return f'<ul class="headlines">{cards}</ul>'
+
+    def _repr_markdown_(self) -> str:
+        return "\n".join(f"- **{value}** {escape_markdown(label)}" for value, label in self.numbers)

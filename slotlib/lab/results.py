@@ -1,0 +1,201 @@
+"""Stored runs, read back as tidy tables."""
+
+import hashlib
+import html
+import io
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from . import workspace
+from .errors import BadInput
+from .files import read_bytes, read_record
+from .prose import Table, counted, image
+from .stats import Estimate
+from .store import RECORD, Store
+from .study import Study
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    arm: str
+    seed: int
+    folder: Path
+    evaluation_folder: Path
+    published: bool = False
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return read_record(self.folder / RECORD)
+
+    @cached_property
+    def evaluation(self) -> dict[str, Any]:
+        return read_record(self.evaluation_folder / RECORD)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.evaluation["settings"]
+
+    def listed_files(self) -> dict[Path, dict[str, Any]]:
+        listings = {self.folder: self.record, self.evaluation_folder: self.evaluation}
+        return {
+            folder / name: description
+            for folder, record in listings.items()
+            for name, description in record["files"].items()
+        }
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        for path, description in self.listed_files().items():
+            if path.name == f"{name}.csv":
+                data = read_bytes(path)
+                if hashlib.sha256(data).hexdigest() != description["sha256"]:
+                    raise BadInput(f"{path} has changed since it was stored")
+                return pd.read_csv(io.BytesIO(data))
+        return None
+
+
+class Results:
+    """Some runs of one study. Every table has an `arm` and a `seed` column."""
+
+    def __init__(self, study: Study[Any], runs: Iterable[StoredRun] = ()) -> None:
+        self.study, self.runs = study, list(runs)
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    @classmethod
+    def load(
+        cls, study: Study[Any], store: Store, entries: list[dict[str, Any]], published: bool = False
+    ) -> "Results":
+        def stored(entry: dict[str, Any]) -> StoredRun:
+            evaluation = store.evaluation_folder(entry["run"], entry["evaluation"])
+            folder = store.run_folder(entry["run"])
+            return StoredRun(entry["arm"], entry["seed"], folder, evaluation, published)
+
+        return cls(study, map(stored, entries))
+
+    def __bool__(self) -> bool:
+        return bool(self.runs)
+
+    def __add__(self, other: "Results") -> "Results":
+        return Results(self.study, dict.fromkeys(self.runs + other.runs))
+
+    @property
+    def settings(self) -> dict[str, dict[str, Any]]:
+        return {run.arm: run.settings for run in self.runs}
+
+    @property
+    def arms(self) -> list[str]:
+        return list(dict.fromkeys(run.arm for run in self.runs))
+
+    def where(self, keep: Callable[[StoredRun], bool]) -> "Results":
+        return Results(self.study, filter(keep, self.runs))
+
+    def only(self, *patterns: str) -> "Results":
+        """The arms that match these names, in their order. A name may hold `*`."""
+        matching = (run for p in patterns for run in self.runs if fnmatchcase(run.arm, p))
+        return Results(self.study, dict.fromkeys(matching))
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            parts = []
+            for run in self.runs:
+                if (part := run.table(name)) is not None and not part.empty:
+                    part.insert(0, "seed", run.seed)
+                    part.insert(0, "arm", run.arm)
+                    parts.append(part)
+            empty = pd.DataFrame(columns=["arm", "seed"])
+            self._tables[name] = pd.concat(parts, ignore_index=True) if parts else empty
+        return self._tables[name].copy()
+
+    def fact(self, name: str) -> Estimate:
+        """A number from each run's record, such as `cpu_seconds` or `parameters`."""
+        return Estimate.of(v for run in self.runs if (v := run.record.get(name)) is not None)
+
+    @property
+    def source(self) -> str:
+        """Whose runs these are, on how many seeds and what hardware."""
+        if not self:
+            return "No such runs are stored."
+        origins = {run.published: None for run in self.runs}
+        names = ["slotlib's published runs" if published else "Local runs" for published in origins]
+        counts = sorted({sum(run.arm == arm for run in self.runs) for arm in self.arms})
+        seeds = counted(counts[-1], "seed")
+        seeds = seeds if len(counts) == 1 else f"{counts[0]} to {seeds}"
+        hardware = ", ".join(sorted({run.record["hardware"] for run in self.runs}))
+        return f"{' and '.join(names).capitalize()}: {seeds} an arm, on {hardware}."
+
+    def summary(self) -> pd.DataFrame:
+        """Each arm under its last condition: the mean over seeds, ± its 95% t-interval."""
+        rows, conditions = [], list(self.study.conditions)
+        for arm, group in self.study.scores(self).groupby("arm", sort=False):
+            last = group.sort_values(conditions).iloc[-1][conditions].to_dict() if conditions else {}
+            for name, value in last.items():
+                group = group[group[name] == value]
+            row = {"arm": arm, "seeds": len(group), **last}
+            for metric in group.columns.drop(["arm", "seed", *conditions]):
+                estimate = Estimate.of(group[metric])
+                margin = f" ± {estimate.margin:.4f}" if len(estimate) > 1 else ""
+                row[metric] = f"{estimate.mean:.4f}{margin}"
+            rows.append(row)
+        return pd.DataFrame(rows)
+
+    def __repr__(self) -> str:
+        return repr(Table(self.summary())) if self else self.source
+
+    def _repr_html_(self) -> str:
+        if not self:
+            return self.source
+        overview = image(self.study.overview(self), "Overview of these runs")
+        return f"{overview}{Table(self.summary())._repr_html_()}<p>{html.escape(self.source)}</p>"
+
+    def _repr_markdown_(self) -> str:
+        return f"{Table(self.summary())._repr_markdown_()}\n\n{self.source}"
+
+
+class Sections(dict[str, Results]):
+    """The latest results of each section in `out`, and published ones where it has none."""
+
+    def __init__(self, study: Study[Any], out: Path | None) -> None:
+        self.study = study
+        self.failed_checks: dict[str, list[dict[str, Any]]] = {}
+        published = workspace.published_roots()
+        for root in [*reversed(published), *([] if out is None else [out])]:
+            store = Store(root, study.name)
+            for name, record in store.latest_sections().items():
+                self[name] = Results.load(study, store, record["runs"], root in published)
+                self.failed_checks[name] = [c for c in record["checks"] if not c["passed"]]
+
+    def __missing__(self, name: str) -> Results:
+        return Results(self.study)
+
+    @property
+    def everything(self) -> Results:
+        return sum(self.values(), Results(self.study))
+
+    def provenance(self) -> pd.DataFrame:
+        def listing(values: Iterable[object]) -> str:
+            return ", ".join(map(str, sorted(set(values), key=str)))
+
+        rows = []
+        for name, results in self.items():
+            records = [run.record for run in results.runs]
+            failed = listing(check["claim"] for check in self.failed_checks[name])
+            rows.append(
+                {
+                    "section": name,
+                    "from": listing("published" if r.published else "local" for r in results.runs),
+                    "runs": len(records),
+                    "seeds": listing(run.seed for run in results.runs),
+                    "CPU-minutes": round(sum(results.fact("cpu_seconds").values) / 60, 1),
+                    "checks": f"failed: {failed}" if failed else "passed",
+                    "hardware": listing(record["hardware"] for record in records),
+                    "precision": listing(record.get("precision", "") for record in records),
+                    "torch": listing(record["versions"]["torch"] for record in records),
+                    "commits": listing((record["commit"] or "none")[:7] for record in records),
+                }
+            )
+        return pd.DataFrame(rows)

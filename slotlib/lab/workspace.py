@@ -1,0 +1,52 @@
+"""Finds the notebooks, params and published results: the user's first, then slotlib's own."""
+
+from pathlib import Path
+
+from .errors import BadInput
+from .files import read_bytes, write_bytes
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries a copy; an editable install stands in the checkout itself.
+BUNDLED = _PACKAGE / "_workspace" if (_PACKAGE / "_workspace").is_dir() else _PACKAGE.parent
+PUBLISHED = Path("outputs", "published")
+
+
+def root() -> Path:
+    """The nearest folder above that holds notebooks and params, or else the current one."""
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / "notebooks" / "01_smoke.py").is_file() and (folder / "params").is_dir():
+            return folder
+    return here
+
+
+def default_out() -> Path:
+    return root() / "outputs" / "local"
+
+
+def find(*parts: str) -> Path:
+    for base in (root(), BUNDLED):
+        if (path := base.joinpath(*parts)).exists():
+            return path
+    raise BadInput(f"there is no {Path(*parts)} in this workspace or in slotlib")
+
+
+def published_roots() -> list[Path]:
+    return list(dict.fromkeys([root() / PUBLISHED, BUNDLED / PUBLISHED]))
+
+
+def init(target: Path) -> list[Path]:
+    """Copies the notebooks and params. A file that differs is never overwritten."""
+    sources = [*BUNDLED.glob("notebooks/**/*.py"), *BUNDLED.glob("params/**/*.yaml")]
+    sources += BUNDLED.glob("notebooks/**/*.toml")
+    copies = {
+        target / source.relative_to(BUNDLED): read_bytes(source)
+        for source in sorted(sources)
+        if ".ipynb_checkpoints" not in source.parts
+    }
+    for path, data in copies.items():
+        if path.exists() and read_bytes(path) != data:
+            raise BadInput(f"{path} already exists and differs; choose another folder")
+    for path, data in copies.items():
+        write_bytes(path, data)
+    return list(copies)

@@ -1,0 +1,125 @@
+"""`slotlib train`: one run, with the original's flags and its output files."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...lab import workspace
+from ...lab.errors import BadInput, brief, unknown_name
+from ...lab.files import (
+    ensure_writable,
+    locked,
+    read_bytes,
+    read_record,
+    write_bytes,
+    write_record,
+    write_table,
+)
+from ...lab.machine import pick_device
+from ...lab.params import parse_seeds, valid_name
+from ...lab.results import Results
+from ...lab.store import Store
+from ...lab.study import Run
+from ...lab.sweep import run_all
+from ...lab.training import TRAIN_LOG, WEIGHTS
+from ...lab.weights import load_tensors
+from .config import SlotSettings
+from .exports import with_settings
+from .stored_models import FINAL_WEIGHTS
+from .study import STUDY
+
+RUN_FLAGS = {
+    "variant_name": ("learned_sparse_slot", "the run's name in its tables"),
+    "seed": ("83", "seed of the weights and the training programs"),
+    "output_dir": ("outputs/local/train/VARIANT_NAME", "where the tables go"),
+    "checkpoint_dir": ("OUTPUT_DIR", "where the final weights go"),
+}
+
+
+def usage() -> str:
+    flags = RUN_FLAGS | {
+        name: (",".join(map(str, f.default)) if isinstance(f.default, tuple) else f.default, f.description)
+        for name, f in SlotSettings.model_fields.items()
+    }
+    lines = [
+        f"  --{name:<21}{text}" + ("" if default in (None, "") else f" [{default}]")
+        for name, (default, text) in flags.items()
+    ]
+    head = "Usage: slotlib train [--FLAG VALUE]...\n\n  One slots run. Rerunning it resumes."
+    return "\n".join([f"{head} Flags take dashes or underscores; lists take commas.\n", *lines])
+
+
+def parse_flags(words: Sequence[str]) -> dict[str, str]:
+    known, flags, rest = [*RUN_FLAGS, *SlotSettings.model_fields], {}, list(words)
+    while rest:
+        flag, has_value, value = rest.pop(0).partition("=")
+        name = flag.removeprefix("--").replace("-", "_")
+        if not flag.startswith("--"):
+            raise BadInput(f"expected a flag such as --modulus, not {brief(flag)}")
+        if name not in known:
+            raise BadInput(unknown_name("flag", f"--{name}", [f"--{name}" for name in known]))
+        if not has_value:
+            if rest and not rest[0].startswith("--"):
+                value = rest.pop(0)
+            elif name in RUN_FLAGS or SlotSettings.model_fields[name].annotation is not bool:
+                raise BadInput(f"{flag} needs a value")
+            else:
+                value = "true"
+        flags[name] = value
+    return flags
+
+
+def _refuse_to_overwrite(run: Run[SlotSettings], output: Path, weights: Path) -> None:
+    if (output / "results.json").exists():
+        if read_record(output / "results.json").get("identity") != run.entry():
+            raise BadInput(f"{output} holds another configuration's results; choose another --output_dir")
+    elif (output / "metrics_final.csv").exists() and not Store(output, STUDY.name).is_finished(run):
+        raise BadInput(f"{output} holds another run's metrics; choose another --output_dir")
+    if weights.exists():
+        header = load_tensors(weights)[1]
+        stored = Run(STUDY, run.arm, header["seed"], SlotSettings.parse(header["settings"]))
+        if stored.id != run.id:
+            raise BadInput(f"{weights} belongs to another run; choose another --checkpoint_dir")
+
+
+def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return json.loads(table.to_json(orient="records", double_precision=15))
+
+
+def train_from_flags(words: Sequence[str]) -> tuple[Results, Path]:
+    flags = parse_flags(words)
+    name = valid_name("variant", flags.pop("variant_name", RUN_FLAGS["variant_name"][0]))
+    seed, *more_seeds = parse_seeds(flags.pop("seed", RUN_FLAGS["seed"][0]))
+    if more_seeds:
+        raise BadInput("train takes one seed; `slotlib run` takes several")
+    output = Path(flags.pop("output_dir", "") or workspace.default_out() / "train" / name).expanduser()
+    weights = Path(flags.pop("checkpoint_dir", "") or output).expanduser() / FINAL_WEIGHTS
+    run, store = Run(STUDY, name, seed, SlotSettings.parse(flags)), Store(output, STUDY.name)
+    pick_device(run.settings.device)
+
+    with locked(output):
+        _refuse_to_overwrite(run, output, weights)
+        ensure_writable(weights.parent)
+        run_all(store, [run], name)
+        results = Results.load(STUDY, store, [run.entry()])
+        store.write_section("train", [run], STUDY.checks(results))
+        _refuse_to_overwrite(run, output, weights)
+        stored, metrics = results.runs[0], with_settings(results, results.table("metrics"))
+        log = results.table("train_log").drop(columns=["arm", "seed"])
+        write_bytes(weights, read_bytes(stored.folder / WEIGHTS))
+        write_table(output / "metrics_final.csv", metrics)
+        if not log.empty:
+            write_table(output / TRAIN_LOG, log)
+        summary = {
+            "args": {"variant_name": name, "seed": seed, **run.settings.resolved()},
+            "train": _rows(log),
+            "eval": [{"step": run.settings.train_steps, "rows": _rows(metrics)}],
+            "checkpoints": [os.path.relpath(weights, output)],
+            "num_parameters": stored.record["parameters"],
+        }
+        write_record(output / "results.json", summary | {"identity": run.entry(), "record": stored.record})
+    return results, output

@@ -1,0 +1,204 @@
+"""A typed program, step by step, through the exact executor and any trained models."""
+
+import html
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from ...lab.errors import BadInput
+from ...lab.files import read_user_text
+from ...lab.prose import Table, counted, percent
+from ...lab.settings import require_memory
+from .config import MAX_MODULUS
+from .metrics import BELIEF_MASS, score
+from .models.state import SlotState
+from .stored_models import ModelSource, TrainedModel, load_model
+from .task.pictures import belief_picture, side_by_side, slots_picture
+from .task.program import Program, ProgramError, parse_program, statements
+from .task.world import Belief, World
+
+DEFAULT_MODULUS = 31
+MAX_FILE_BYTES = 5_000_000
+MAX_PICTURED_STEPS = 50
+SMALLEST_LISTED = 1e-6
+
+
+def triples(joint: Float[Tensor, "a b"]) -> list[list[float]]:
+    listed = (joint > SMALLEST_LISTED).nonzero().tolist()
+    return [[a, b, float(joint[a, b])] for a, b in listed]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """After one step: the true belief, and each model's slots and scores, by name."""
+
+    step: int
+    instruction: str
+    belief: Belief
+    states: dict[str, SlotState]
+    scores: dict[str, dict[str, float]]
+
+    def row(self) -> dict[str, object]:
+        row: dict[str, object] = {"step": self.step, "instruction": self.instruction}
+        row["states"] = int(self.belief.alive.sum())
+        for name, scores in self.scores.items():
+            row[f"{name} mass"] = percent(scores[BELIEF_MASS])
+            row[f"{name} KL"] = f"{scores['belief_kl']:.4f}"
+        return row | {"possible (A,B)": self.belief.describe(most=4)}
+
+    def _repr_html_(self) -> str:
+        truth, count = self.belief.joint()[0].numpy(), int(self.belief.alive.sum())
+        columns = [belief_picture(truth, f"truth: {counted(count, 'state')}")]
+        for name, state in self.states.items():
+            caption = f"{name}: {percent(self.scores[name][BELIEF_MASS])} on the truth"
+            slots = slots_picture(state.registers[0].numpy(), state.weights[0].numpy(), "its slots")
+            columns.append(belief_picture(state.joint()[0].numpy(), caption, truth > 0) + slots)
+        title = f"<p>Step {self.step}: <code>{html.escape(self.instruction)}</code></p>"
+        return f'<div class="frame">{title}{side_by_side(columns)}</div>'
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`trace[k]` is the frame after k steps. Iterating holds one frame at a time."""
+
+    program: Program
+    world: World
+    models: dict[str, TrainedModel]
+
+    def __len__(self) -> int:
+        return len(self.program.instructions) + 1
+
+    @torch.no_grad()
+    def __iter__(self) -> Iterator[Frame]:
+        program, query = self.program, torch.zeros(1, dtype=torch.long)
+        executors = {name: model.executor for name, model in self.models.items()}
+        advance = {name: executor.transition.prepare() for name, executor in executors.items()}
+        states = {name: e.start(torch.tensor([program.d])) for name, e in executors.items()}
+        steps = zip(program.lines(), [None, *program.instructions], program.beliefs(self.world), strict=True)
+        for number, (line, step, belief) in enumerate(steps):
+            # No training program adds 0, so no model is asked to.
+            if step is not None and not step.does_nothing:
+                op, arg = torch.tensor([step.op]), torch.tensor([step.arg])
+                states = {name: advance[name](state, op, arg) for name, state in states.items()}
+            scores = {
+                name: {k: float(v) for k, v in score(self.world, state, belief, query).items()}
+                for name, state in states.items()
+            }
+            yield Frame(number, line, belief, states, scores)
+
+    @cached_property
+    def _frames(self) -> list[Frame]:
+        numbers = sum(2 * model.settings.slot_capacity for model in self.models.values()) + 5
+        try:
+            require_memory(4 * len(self) * numbers * self.world.modulus / 1e9, "iterate instead")
+        except ValueError as error:
+            raise BadInput(str(error)) from None
+        return list(self)
+
+    def __getitem__(self, step: int) -> Frame:
+        return self._frames[step]
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame([frame.row() for frame in self])
+
+    def as_json(self) -> dict[str, Any]:
+        """`exact` and `model` are the final beliefs; `model` is the first model's, or None."""
+        name, steps = next(iter(self.models), None), []
+        for frame in self:
+            step = {"instruction": frame.instruction, "states": int(frame.belief.alive.sum())}
+            if name is not None:
+                step |= {"mass": frame.scores[name][BELIEF_MASS], "kl": frame.scores[name]["belief_kl"]}
+            steps.append(step)
+        return {
+            "program": str(self.program),
+            "modulus": self.world.modulus,
+            "observe_mod": self.world.observe_mod,
+            "exact": triples(frame.belief.joint(torch.float64)[0]),
+            "model": None if name is None else triples(frame.states[name].double().joint()[0]),
+            "steps": steps,
+        }
+
+    def __repr__(self) -> str:
+        lines = [f"mod {self.world.modulus}", repr(Table(self.table()))]
+        final = self.as_json() if self.models else {}
+        if final:
+            likeliest = sorted(final["model"], key=lambda triple: -triple[2])[:6]
+            listed = "  ".join(f"({a},{b}) {probability:.1%}" for a, b, probability in likeliest)
+            lines.append(f"{next(iter(self.models))} ends on: {listed}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        if len(self) > MAX_PICTURED_STEPS:
+            return Table(self.table())._repr_html_() + self[-1]._repr_html_()
+        frames = "".join(frame._repr_html_() for frame in self)
+        return f'<div class="stepper"><p><code>{html.escape(str(self.program))}</code></p>{frames}</div>'
+
+    def _repr_markdown_(self) -> str:
+        return f"`{self.program}`\n\n{Table(self.table())._repr_markdown_()}"
+
+
+class Tracer:
+    """The models and the world that they share, ready for many programs."""
+
+    def __init__(
+        self, models: Sequence[ModelSource], modulus: int | None, observe_mod: int | None
+    ) -> None:
+        self.models: dict[str, TrainedModel] = {}
+        for model in map(load_model, models):
+            self.models[model.name + "'" * len(self.models) * (model.name in self.models)] = model
+        rules: dict[str, Any] = {"modulus": modulus, "observe_mod": observe_mod}
+        rules = {key: value for key, value in rules.items() if value is not None}
+        for name, model in self.models.items():
+            for key in ("modulus", "observe_mod", "latin_seed"):
+                own = getattr(model.settings, key)
+                if rules.setdefault(key, own) != own:
+                    raise BadInput(f"{name} was trained with {key} {own}, not {rules[key]}")
+        self.modulus, self.observe_mod = rules.get("modulus", DEFAULT_MODULUS), rules.get("observe_mod")
+        self.latin_seed = rules.get("latin_seed")
+        if not 2 <= self.modulus <= MAX_MODULUS:
+            raise BadInput(f"modulus must be at least 2 and at most {MAX_MODULUS:,}, not {modulus}")
+        if self.observe_mod is not None and not 1 <= self.observe_mod <= 1_000_000:
+            raise BadInput(f"observe_mod must be at least 1 and at most 1,000,000, not {observe_mod}")
+        self._world: World | None = None
+
+    def trace(self, text: str | Program) -> Trace:
+        try:
+            program = parse_program(str(text), self.modulus, self.observe_mod)
+            self._world = self._world or World(self.modulus, program.observe_mod, self.latin_seed)
+            world = self._world.with_clues(program.observe_mod)
+            for _ in program.beliefs(world):
+                pass  # A step that leaves no state is refused before any model runs.
+        except ProgramError as error:
+            raise BadInput(str(error)) from None
+        return Trace(program, world, self.models)
+
+    def trace_file(self, path: Path) -> list[Trace]:
+        """A program a line. Every line is checked before any is traced."""
+        traces = []
+        for number, line in enumerate(read_user_text(path, MAX_FILE_BYTES).split("\n"), 1):
+            try:
+                traces += [self.trace(line)] if statements(line) else []
+            except BadInput as error:
+                raise BadInput(f"{path}, line {number}: {error}") from None
+        if not traces:
+            raise BadInput(f"{path} holds no program")
+        return traces
+
+
+def trace(
+    program: str | Program,
+    *models: ModelSource,
+    modulus: int | None = None,
+    observe_mod: int | None = None,
+) -> Trace:
+    """The models fix the world. With none, the modulus is 31 and the first clue sets its own."""
+    if isinstance(program, Program):
+        modulus = modulus or program.modulus
+    return Tracer(models, modulus, observe_mod).trace(program)
