@@ -59,7 +59,9 @@ def run(
     stage: Annotated[
         list[str] | None, Option(metavar="S", help="smoke, pilot or main [all three].")
     ] = None,
-    params: Annotated[Path | None, Option(metavar="FILE", help="In place of a stage's own.")] = None,
+    params: Annotated[
+        Path | None, Option(metavar="FILE", help="In place of a stage's own.")
+    ] = None,
     overrides: Overrides = None,
     seeds: Seeds = None,
     out: Out = None,

@@ -39,7 +39,9 @@ def status(study: Study[Any], out: Path) -> str:
             parts.append(f"{title} ({when} UTC): {verdict}\n{results!r}\n")
     folders = sorted(set((out / study.name / "runs").glob("*")) - listed)
     trained = [folder for folder in folders if (folder / RECORD).exists()]
-    loose = [f"{counted(len(trained), 'trained run')} of a stage that has not ended"] * bool(trained)
+    loose = [f"{counted(len(trained), 'trained run')} of a stage that has not ended"] * bool(
+        trained
+    )
     for folder in sorted(set(folders) - set(trained)):
         loose.append(f"unfinished run {folder.name}: {store.progress(folder.name):.0%} done")
     nothing = [] if listed or loose else [f"{study.name}: nothing has run in {out}"]
@@ -98,7 +100,9 @@ def compare(first: Results, second: Results) -> Comparison:
         raise BadInput("compare takes one arm on each side; choose it with `.only(name)`")
     study, conditions = first.study, list(first.study.conditions)
     one, other = first.runs[0].settings, second.runs[0].settings
-    differing = [(k, str(one.get(k)), str(other.get(k))) for k in one | other if one.get(k) != other.get(k)]
+    differing = [
+        (k, str(one.get(k)), str(other.get(k))) for k in one | other if one.get(k) != other.get(k)
+    ]
     single = len(first.runs) == len(second.runs) == 1
     scores = [study.scores(side).drop(columns="arm").assign(pair=0) for side in (first, second)]
     paired = pd.merge(*scores, on=["pair", *conditions, *([] if single else ["seed"])])

@@ -54,6 +54,8 @@ def run(
         # papermill also returns quietly after a killed kernel or a `sys.exit(0)`.
         record = stage.record_path
         if not record.exists() or read_record(record)["finished"] < began:
-            raise RunFailed(f"{source.name} ended before its last cell; the same command resumes it")
+            raise RunFailed(
+                f"{source.name} ended before its last cell; the same command resumes it"
+            )
     say("analysis")
     return write_report(reported, options.folder, options.folder)

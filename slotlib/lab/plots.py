@@ -12,7 +12,14 @@ from matplotlib.ticker import PercentFormatter
 from .stats import Estimate
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
+BLUE, ORANGE, GREEN, PINK, SKY, RED = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+)
 INK, GREY = "#222222", "#777777"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 MARKERS = "osD^v<>P"
@@ -64,7 +71,9 @@ def seed_line(
     estimates = {at: Estimate.of(group[y]) for at, group in rows.groupby(x)}
     means = np.array([estimate.mean for estimate in estimates.values()])
     margins = np.nan_to_num([estimate.margin for estimate in estimates.values()])
-    axes.fill_between(list(estimates), means - margins, means + margins, color=colour, alpha=0.15, lw=0)
+    axes.fill_between(
+        list(estimates), means - margins, means + margins, color=colour, alpha=0.15, lw=0
+    )
     if marker:
         axes.plot(rows[x], rows[y], ".", color=colour, markersize=3.5, alpha=0.6)
     axes.plot(list(estimates), means, color=colour, marker=marker, markersize=4.5, label=label)

@@ -32,7 +32,10 @@ def _blocks(notebook: Any) -> Iterator[tuple[str, str]]:
             data = output.get("data", {})
             markdown = data.get("text/markdown", "")
             if "image/png" in data and "text/html" not in data:
-                yield f'<img class="plot" alt="" src="data:image/png;base64,{data["image/png"]}">', ""
+                yield (
+                    f'<img class="plot" alt="" src="data:image/png;base64,{data["image/png"]}">',
+                    "",
+                )
             else:
                 yield data.get("text/html") or to_html(markdown), markdown
 
@@ -57,7 +60,9 @@ def render_page(body: str, manifest: dict[str, Any]) -> str:
     title = re.search(r"<h1>(.*?)</h1>", body)
     figures = body.count("<img ")
     stamped = {"format": FORMAT_VERSION, "figures": figures, **manifest}
-    templates = Environment(loader=FileSystemLoader(Path(__file__).with_name("page")), autoescape=True)
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("page")), autoescape=True
+    )
     page = templates.get_template("report.html").render(
         title=html.unescape(title[1]) if title else "slotlib",
         opening=opening,
@@ -94,7 +99,9 @@ def write_report(studies: Sequence[Study[Any]], out: Path | None, target: Path) 
     for name in ["overview", *(study.name for study in studies)]:
         source = workspace.find("notebooks", "04_analysis", f"{name}.py")
         parameters = {"out": str(out or workspace.published_roots()[0])}
-        executed = notebooks.execute(source, parameters, out and out / "notebooks" / f"{name}.ipynb")
+        executed = notebooks.execute(
+            source, parameters, out and out / "notebooks" / f"{name}.ipynb"
+        )
         notebooks.require_all_cells_ran(source, executed)
         blocks += _blocks(executed)
 

@@ -132,7 +132,9 @@ class Results:
         """Each arm under its last condition: the mean over seeds, ± its 95% t-interval."""
         rows, conditions = [], list(self.study.conditions)
         for arm, group in self.study.scores(self).groupby("arm", sort=False):
-            last = group.sort_values(conditions).iloc[-1][conditions].to_dict() if conditions else {}
+            last = (
+                group.sort_values(conditions).iloc[-1][conditions].to_dict() if conditions else {}
+            )
             for name, value in last.items():
                 group = group[group[name] == value]
             row = {"arm": arm, "seeds": len(group), **last}

@@ -146,7 +146,9 @@ class Stage:
     def finish(self, results: Results) -> Table:
         """Writes the completion record, and raises if a check fails."""
         checks = self.record(results)
-        if failed := [f'"{check.claim}" ({check.measured})' for check in checks if not check.passed]:
+        if failed := [
+            f'"{check.claim}" ({check.measured})' for check in checks if not check.passed
+        ]:
             raise RunFailed(f"{self.section} failed its check {'; '.join(failed)}")
         return Table(pd.DataFrame(map(vars, checks)))
 

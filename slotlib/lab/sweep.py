@@ -77,7 +77,9 @@ def _on_cluster(
                         task = (_attempt_on_worker, store, run, resume, marker)
                         running[client.submit(*task, pure=False)] = run
                 with suppress(TimeoutError):
-                    wait(list(running), timeout=1, return_when="FIRST_COMPLETED") if running else None
+                    wait(
+                        list(running), timeout=1, return_when="FIRST_COMPLETED"
+                    ) if running else None
                 for future in [future for future in running if future.done()]:
                     try:
                         failure = future.result()

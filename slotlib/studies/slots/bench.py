@@ -41,7 +41,9 @@ def _seconds(work: Callable[[], object], device: torch.device) -> float:
     return time.perf_counter() - began
 
 
-def training_step(s: SlotSettings, device: torch.device, plain: bool = False) -> Callable[[int], None]:
+def training_step(
+    s: SlotSettings, device: torch.device, plain: bool = False
+) -> Callable[[int], None]:
     """A whole step: sampling, both passes, clipping and the optimizer."""
     model, sampler = build_model(s).to(device), build_sampler(s, device)
     optimizer, backward = build_optimizer(s, model), build_backward(s, model, 0, device)
@@ -73,7 +75,11 @@ def steps(device: torch.device, rounds: int = 5) -> Rows:
     for arm, precision in cases:
         s = main_settings(arm, precision=precision)
         fast, plain = training_step(s, device), training_step(s, device, plain=True)
-        work: list[Callable[[int], object]] = [fast, plain, lambda _: [square @ square for _ in range(MATMULS)]]
+        work: list[Callable[[int], object]] = [
+            fast,
+            plain,
+            lambda _: [square @ square for _ in range(MATMULS)],
+        ]
         timed = [[_seconds(partial(job, i), device) for job in work] for i in range(rounds + 1)]
         fast_time, plain_time, matmul_time = map(statistics.median, zip(*timed[1:], strict=True))
         peak = MATMULS * 2 * MATMUL_SIZE**3 / matmul_time / 1e9
@@ -91,11 +97,19 @@ def lengths(device: torch.device) -> Rows:
     rows = []
     for length in (24, 24, 240, 2400):
         grid = {"eval_lengths": (length,), "eval_k": (length,), "long_lengths": ()}
-        s = main_settings(MULTILINEAR, eval_examples=128, eval_query_types=("A",), certify=False, **grid)
+        s = main_settings(
+            MULTILINEAR, eval_examples=128, eval_query_types=("A",), certify=False, **grid
+        )
         with machine.run_conditions(1, device):
-            seconds = _seconds(partial(evaluate_model, build_model(s).to(device), s, device), device)
+            seconds = _seconds(
+                partial(evaluate_model, build_model(s).to(device), s, device), device
+            )
             rows.append(
-                {"length": length, "seconds": seconds, "milliseconds a step": 1e3 * seconds / length}
+                {
+                    "length": length,
+                    "seconds": seconds,
+                    "milliseconds a step": 1e3 * seconds / length,
+                }
                 | {"peak memory, MB": machine.peak_memory_mb()}
             )
     return rows[1:]
@@ -112,4 +126,8 @@ def workers(device: torch.device) -> Rows:
     return [row | {"throughput": rows[0]["seconds"] / row["seconds"]} for row in rows]
 
 
-SUITES: dict[str, Callable[[torch.device], Rows]] = {"steps": steps, "lengths": lengths, "workers": workers}
+SUITES: dict[str, Callable[[torch.device], Rows]] = {
+    "steps": steps,
+    "lengths": lengths,
+    "workers": workers,
+}

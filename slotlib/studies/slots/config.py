@@ -17,6 +17,7 @@ QUERY_NAMES = {name.lower(): name for name in QUERIES} | {"sum": QUERIES[2], "di
 QUERY_NAMES |= {str(index): name for index, name in enumerate(QUERIES)}
 
 BuiltInTransition = Literal["exact", "neural", "multilinear", "routed", "gru"]
+BFLOAT16_TRANSITIONS = ("neural", "multilinear")
 
 
 def _query_types(value: Any) -> tuple[str, ...]:
@@ -169,8 +170,8 @@ class SlotSettings(Settings):
                 f"transition_mode {mode} has no copy_gain",
             ),
             (
-                self.precision == "bfloat16" and mode != "neural",
-                "precision bfloat16 is for transition_mode neural alone",
+                self.precision == "bfloat16" and mode not in BFLOAT16_TRANSITIONS,
+                "precision bfloat16 needs transition_mode neural or multilinear",
             ),
         ]
 

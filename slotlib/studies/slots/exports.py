@@ -54,7 +54,13 @@ def _section_tables(phase: str, results: Results) -> dict[str, pd.DataFrame]:
 def checkpoint_manifest(results: Results) -> pd.DataFrame:
     """Paths are relative to the output folder. Published runs keep no weights, and are left out."""
     rows = [
-        (run.arm, os.path.join(*run.folder.parts[-3:], WEIGHTS), file["bytes"], file["sha256"], run.seed)
+        (
+            run.arm,
+            os.path.join(*run.folder.parts[-3:], WEIGHTS),
+            file["bytes"],
+            file["sha256"],
+            run.seed,
+        )
         for run in results.runs
         if (file := run.record["files"].get(WEIGHTS))
     ]
@@ -66,7 +72,8 @@ def analysis_files(sections: Sections) -> dict[str, str]:
     if not parts:
         return {}
     tables = {
-        name: pd.concat([p[name] for p in parts if len(p[name])] or [parts[0][name]]) for name in parts[0]
+        name: pd.concat([p[name] for p in parts if len(p[name])] or [parts[0][name]])
+        for name in parts[0]
     }
     tables["checkpoint_manifest"] = checkpoint_manifest(sections.everything)
     last_rows = tables["train_log"].drop_duplicates(["phase", "variant", "seed"], keep="last")

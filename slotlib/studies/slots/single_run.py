@@ -42,7 +42,10 @@ RUN_FLAGS = {
 
 def usage() -> str:
     flags = RUN_FLAGS | {
-        name: (",".join(map(str, f.default)) if isinstance(f.default, tuple) else f.default, f.description)
+        name: (
+            ",".join(map(str, f.default)) if isinstance(f.default, tuple) else f.default,
+            f.description,
+        )
         for name, f in SlotSettings.model_fields.items()
     }
     lines = [
@@ -76,7 +79,9 @@ def parse_flags(words: Sequence[str]) -> dict[str, str]:
 def _refuse_to_overwrite(run: Run[SlotSettings], output: Path, weights: Path) -> None:
     if (output / "results.json").exists():
         if read_record(output / "results.json").get("identity") != run.entry():
-            raise BadInput(f"{output} holds another configuration's results; choose another --output_dir")
+            raise BadInput(
+                f"{output} holds another configuration's results; choose another --output_dir"
+            )
     elif (output / "metrics_final.csv").exists() and not Store(output, STUDY.name).is_finished(run):
         raise BadInput(f"{output} holds another run's metrics; choose another --output_dir")
     if weights.exists():
@@ -96,7 +101,9 @@ def train_from_flags(words: Sequence[str]) -> tuple[Results, Path]:
     seed, *more_seeds = parse_seeds(flags.pop("seed", RUN_FLAGS["seed"][0]))
     if more_seeds:
         raise BadInput("train takes one seed; `slotlib run` takes several")
-    output = Path(flags.pop("output_dir", "") or workspace.default_out() / "train" / name).expanduser()
+    output = Path(
+        flags.pop("output_dir", "") or workspace.default_out() / "train" / name
+    ).expanduser()
     weights = Path(flags.pop("checkpoint_dir", "") or output).expanduser() / FINAL_WEIGHTS
     run, store = Run(STUDY, name, seed, SlotSettings.parse(flags)), Store(output, STUDY.name)
     pick_device(run.settings.device)
@@ -121,5 +128,7 @@ def train_from_flags(words: Sequence[str]) -> tuple[Results, Path]:
             "checkpoints": [os.path.relpath(weights, output)],
             "num_parameters": stored.record["parameters"],
         }
-        write_record(output / "results.json", summary | {"identity": run.entry(), "record": stored.record})
+        write_record(
+            output / "results.json", summary | {"identity": run.entry(), "record": stored.record}
+        )
     return results, output

@@ -50,7 +50,11 @@ def chance(results: Results, metric: str = BELIEF_MASS) -> pd.Series:
     first = results.only(results.arms[0])
     rows, modulus = headline(first, with_long=True), first.runs[0].settings["modulus"]
     sizes = rows.groupby("length")[["mean_target_support_size", "mean_decoder_query_support_size"]]
-    return sizes.mean().iloc[:, 0] / modulus**2 if metric == BELIEF_MASS else sizes.mean().iloc[:, 1] / modulus
+    return (
+        sizes.mean().iloc[:, 0] / modulus**2
+        if metric == BELIEF_MASS
+        else sizes.mean().iloc[:, 1] / modulus
+    )
 
 
 def wrong_entries(results: Results) -> Estimate:
@@ -68,7 +72,11 @@ def checks(results: Results) -> list[Check]:
     numbers = results.table("metrics").select_dtypes("number")
     masses = numbers[[BELIEF_MASS, QUERY_MASS]].to_numpy()
     found = [
-        Check("every metric is finite", np.isfinite(numbers.to_numpy()).all(), f"{numbers.size} values"),
+        Check(
+            "every metric is finite",
+            np.isfinite(numbers.to_numpy()).all(),
+            f"{numbers.size} values",
+        ),
         Check(
             "every mass is a probability",
             masses.min() >= 0 and masses.max() <= 1 + 1e-6,
@@ -82,5 +90,7 @@ def checks(results: Results) -> list[Check]:
     if not (log := judged.table("train_log")).empty:
         loss = log.groupby(["arm", "seed"]).loss
         stuck = sorted({arm for arm, _ in loss.last()[loss.last() >= loss.first()].index})
-        found.append(Check("training lowers the loss", not stuck, ", ".join(stuck) or "in every run"))
+        found.append(
+            Check("training lowers the loss", not stuck, ", ".join(stuck) or "in every run")
+        )
     return found

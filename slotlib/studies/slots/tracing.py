@@ -81,7 +81,9 @@ class Trace:
         executors = {name: model.executor for name, model in self.models.items()}
         advance = {name: executor.transition.prepare() for name, executor in executors.items()}
         states = {name: e.start(torch.tensor([program.d])) for name, e in executors.items()}
-        steps = zip(program.lines(), [None, *program.instructions], program.beliefs(self.world), strict=True)
+        steps = zip(
+            program.lines(), [None, *program.instructions], program.beliefs(self.world), strict=True
+        )
         for number, (line, step, belief) in enumerate(steps):
             # No training program adds 0, so no model is asked to.
             if step is not None and not step.does_nothing:
@@ -114,7 +116,10 @@ class Trace:
         for frame in self:
             step = {"instruction": frame.instruction, "states": int(frame.belief.alive.sum())}
             if name is not None:
-                step |= {"mass": frame.scores[name][BELIEF_MASS], "kl": frame.scores[name]["belief_kl"]}
+                step |= {
+                    "mass": frame.scores[name][BELIEF_MASS],
+                    "kl": frame.scores[name]["belief_kl"],
+                }
             steps.append(step)
         return {
             "program": str(self.program),
@@ -160,12 +165,17 @@ class Tracer:
                 own = getattr(model.settings, key)
                 if rules.setdefault(key, own) != own:
                     raise BadInput(f"{name} was trained with {key} {own}, not {rules[key]}")
-        self.modulus, self.observe_mod = rules.get("modulus", DEFAULT_MODULUS), rules.get("observe_mod")
+        self.modulus, self.observe_mod = (
+            rules.get("modulus", DEFAULT_MODULUS),
+            rules.get("observe_mod"),
+        )
         self.latin_seed = rules.get("latin_seed")
         if not 2 <= self.modulus <= MAX_MODULUS:
             raise BadInput(f"modulus must be at least 2 and at most {MAX_MODULUS:,}, not {modulus}")
         if self.observe_mod is not None and not 1 <= self.observe_mod <= 1_000_000:
-            raise BadInput(f"observe_mod must be at least 1 and at most 1,000,000, not {observe_mod}")
+            raise BadInput(
+                f"observe_mod must be at least 1 and at most 1,000,000, not {observe_mod}"
+            )
         self._world: World | None = None
 
     def trace(self, text: str | Program) -> Trace:

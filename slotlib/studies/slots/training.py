@@ -13,19 +13,22 @@ from ...lab.study import Job
 from ...lab.training import WEIGHTS, Position, finish, fit
 from ...lab.weights import load_tensors, restore_model
 from .build import build_model, build_sampler
-from .config import SlotSettings
+from .config import BFLOAT16_TRANSITIONS, SlotSettings
 from .metrics import score
 from .models.executor import Executor
-from .models.neural import NeuralTransition
 from .models.objective import Ending, Objective
 from .task.world import World
+
+# With fewer numbers than this in a batch's widest layer, conversions cost what bfloat16 saves.
+BFLOAT16_NUMBERS = 400_000
 
 
 def choose_precision(s: SlotSettings, device: torch.device) -> str:
     if s.precision != "auto":
         return s.precision
-    gains = s.transition_mode == "neural" and has_native_bfloat16(device)
-    return "bfloat16" if gains else "float32"
+    large = s.batch_size * s.slot_capacity * s.slot_width >= BFLOAT16_NUMBERS
+    gains = large and s.transition_mode in BFLOAT16_TRANSITIONS
+    return "bfloat16" if gains and has_native_bfloat16(device) else "float32"
 
 
 def longest_program(s: SlotSettings, step: int) -> int:
@@ -67,8 +70,7 @@ def build_backward(
     """One step's sampling, forward and backward passes; a logged step also scores its batch."""
     sampler = build_sampler(s, device)
     objective = build_objective(s, sampler.world)
-    if isinstance(model.transition, NeuralTransition):
-        model.transition.training_dtype = getattr(torch, choose_precision(s, device))
+    model.transition.training_dtype = getattr(torch, choose_precision(s, device))
     if s.compile:
         model.transition.compile(dynamic=True)
 

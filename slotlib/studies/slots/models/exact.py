@@ -15,6 +15,9 @@ from .state import SlotState
 # Well above the rounding of a float64 DFT and far below what float32 can add to one. Cutting
 # here returns exact zeros, so a one-hot slot stays one-hot through any number of steps.
 NEGLIGIBLE = 2.0**-40
+# Each clue that rules a slot out multiplies the gradient at its impossible values by up to
+# 1 / NEGLIGIBLE. Cutting those values here keeps it finite.
+IMPOSSIBLE = 2.0**-100
 
 
 class ExactTransition(Transition):
@@ -83,7 +86,8 @@ class ExactTransition(Transition):
         disagrees = (sign == 0)[:, None] & (values % self.observe_mod != arg[:, None])
         likelihood = torch.where(disagrees, NEGLIGIBLE, 1.0).to(written.dtype)[..., None]
         destination = ((values + (sign * arg)[:, None]) % p)[..., None]
-        return written @ written.new_zeros(len(arg), p, p).scatter_(2, destination, likelihood)
+        matrices = written.new_zeros(len(arg), p, p).scatter_(2, destination, likelihood)
+        return F.threshold(written @ matrices, IMPOSSIBLE, 0.0, inplace=True)
 
     def _convolve(
         self,

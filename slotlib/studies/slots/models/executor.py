@@ -14,6 +14,13 @@ StepFunction = Callable[[SlotState, Int[Tensor, " batch"], Int[Tensor, " batch"]
 class Transition(nn.Module):
     """Applies one instruction to each program's slots. Override `forward`."""
 
+    training_dtype = torch.float32
+
+    @property
+    def product_dtype(self) -> torch.dtype:
+        """The type for large matrix products. Weights, softmaxes and evaluation stay float32."""
+        return self.training_dtype if self.training else torch.float32
+
     def forward(
         self, state: SlotState, op: Int[Tensor, " batch"], arg: Int[Tensor, " batch"]
     ) -> SlotState:

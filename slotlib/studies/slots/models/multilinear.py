@@ -84,12 +84,13 @@ class MultilinearTransition(Transition):
         gain = state.log_weights.new_zeros(len(op), 2)
         if self.copy_gain is not None:
             gain = COPY_GAIN_SCALE * lookup(self.copy_gain, op)
+        dtype = self.product_dtype
         logits, keep = _Products.apply(
-            state.registers.mT.contiguous(),
-            lookup(self.factors, op),
-            lookup(self.readout, op) * (scale / self.temperature),
-            gain / self.temperature,
-            lookup(self.keep_weight.flatten(0, 1), instruction),
+            state.registers.mT.to(dtype).contiguous(),
+            lookup(self.factors.to(dtype), op),
+            lookup(self.readout.to(dtype), op) * (scale / self.temperature).to(dtype),
+            (gain / self.temperature).to(dtype),
+            lookup(self.keep_weight.flatten(0, 1), instruction).to(dtype),
         )
         keep = KEEP_SCALE * (keep + lookup(self.keep_bias.view(-1, 1), instruction))
-        return SlotState(logits.softmax(2).mT, state.log_weights + F.logsigmoid(keep))
+        return SlotState(logits.float().softmax(2).mT, state.log_weights + F.logsigmoid(keep))

@@ -13,8 +13,6 @@ from .tiled_mlp import TiledMlp
 
 
 class NeuralTransition(Transition):
-    """`training_dtype` is the type of the three matrix products while training."""
-
     def __init__(
         self,
         modulus: int,
@@ -25,7 +23,6 @@ class NeuralTransition(Transition):
     ) -> None:
         super().__init__()
         self.temperature = temperature
-        self.training_dtype = torch.float32
         self.a_embedding = nn.Embedding(modulus, slot_dim)
         self.b_embedding = nn.Embedding(modulus, slot_dim)
         self.op_embedding = nn.Embedding(len(Op), slot_dim)
@@ -40,7 +37,7 @@ class NeuralTransition(Transition):
 
     def prepare(self) -> StepFunction:
         """Folds the embeddings into the first layer, which then reads 2p numbers a slot."""
-        mlp, dtype = self.mlp, self.training_dtype if self.training else torch.float32
+        mlp, dtype = self.mlp, self.product_dtype
         from_a, from_b, from_op, from_arg = mlp.first.weight.chunk(4, dim=1)
         first = torch.cat(
             [F.linear(self.a_embedding.weight, from_a), F.linear(self.b_embedding.weight, from_b)]

@@ -1,5 +1,6 @@
 """The neural transition's MLP, forward and backward, a cache-sized tile of rows at a time."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -9,16 +10,22 @@ from torch import Tensor
 
 # Larger tiles fall out of cache between two operations; smaller ones pay too much per call.
 TILE_BYTES = 2**21
+# A CPU compiles a bfloat16 kernel for each new shape, so tiles come in few sizes.
+SHAPE_STEP = 16
 
 
 def _tiles(batch: int, slots: int, hidden: Tensor) -> list[tuple[slice, slice]]:
     """Each tile's programs, and their rows."""
-    size = batch
+    edges = {0, batch}
     if hidden.device.type == "cpu":
         size = max(1, TILE_BYTES // (slots * hidden.shape[-1] * hidden.element_size()))
+        if hidden.dtype == torch.bfloat16 and size >= SHAPE_STEP:
+            size -= size % SHAPE_STEP
+            edges.add(batch - batch % SHAPE_STEP)
+        edges.update(range(0, batch, size))
     return [
-        (slice(first, first + size), slice(first * slots, (first + size) * slots))
-        for first in range(0, batch, size)
+        (slice(first, end), slice(first * slots, end * slots))
+        for first, end in pairwise(sorted(edges))
     ]
 
 

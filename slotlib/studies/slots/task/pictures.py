@@ -45,7 +45,9 @@ def slots_picture(
 
 
 def side_by_side(columns: list[str]) -> str:
-    cells = "".join(f'<div style="flex:1 1 0;min-width:0;max-width:16em">{c}</div>' for c in columns)
+    cells = "".join(
+        f'<div style="flex:1 1 0;min-width:0;max-width:16em">{c}</div>' for c in columns
+    )
     return f'<div style="display:flex;gap:.6em;align-items:flex-start">{cells}</div>'
 
 

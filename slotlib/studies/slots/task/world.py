@@ -86,7 +86,9 @@ class Belief:
 
     def _repr_html_(self) -> str:
         shown = [self[row : row + 1] for row in range(min(len(self.a), MOST_SHOWN))]
-        return side_by_side([belief_picture(b.joint()[0].cpu().numpy(), b.describe()) for b in shown])
+        return side_by_side(
+            [belief_picture(b.joint()[0].cpu().numpy(), b.describe()) for b in shown]
+        )
 
 
 def random_latin_square(order: int, seed: int) -> Int[Tensor, "row column"]:
