@@ -24,7 +24,7 @@ def sweep(
     workers: int = 1,
     scheduler: str = "",
 ) -> Results:
-    """Trains and scores every arm with every seed, as a params file would. Stored runs are reused."""
+    """Trains and scores every arm and seed, as a params file would. Stored runs are reused."""
     params = {"base": base, "arms": arms, "seeds": list(seeds), "section": section}
     options = Options(out=str(out), workers=workers, scheduler=scheduler)
     stage = Stage(section, get_study(study), make_plan(get_study(study), params), options)

@@ -26,6 +26,16 @@ arms:
     {modulus: 61, observe_mod: 7, factor_dim: 64, batch_size: 64, train_max_len: 6, train_steps: 1200, seeds: [0]}
   modulus_97:
     {modulus: 97, observe_mod: 8, factor_dim: 96, batch_size: 64, train_max_len: 6, train_steps: 1500}
+  modulus_257:
+    modulus: 257
+    observe_mod: 16
+    factor_dim: 96
+    batch_size: 64
+    train_max_len: 6
+    train_steps: 2000
+    eval_examples: 64
+    certify: false
+    seeds: [0]
 
   final_query_p31:
     modulus: 31
@@ -38,4 +48,64 @@ arms:
     curriculum_len: 2
     curriculum_hold: 0.6
     curriculum_growth: 0.3
+
+  # The recipe or the architecture? Rates come from tuning.yaml.
+  recipe_no_gain: {<<: &p31 {modulus: 31, observe_mod: 5, factor_dim: 64, train_steps: 800}, copy_gain: false}
+  recipe_sinkhorn_mlp: &mlp31
+    {<<: *p31, transition_mode: neural, copy_gain: true, slot_dim: 64, hidden_dim: 160, lr: 0.015}
+  recipe_oracle_mlp: {<<: *mlp31, init_mode: oracle}
+
+  cross_oracle_multilinear: {init_mode: oracle}
+  cross_learned_multilinear: {<<: &learned {init_mode: learned, slot_dim: 32, hidden_dim: 96}}
+  cross_sinkhorn_multilinear: {}
+  cross_oracle_mlp:
+    {<<: &mlp {transition_mode: neural, copy_gain: true, slot_dim: 32, hidden_dim: 96, lr: 0.015}, init_mode: oracle}
+  cross_learned_mlp: {<<: [*mlp, *learned]}
+  cross_sinkhorn_mlp: *mlp
+  cross_learned_exact: {<<: *learned, transition_mode: exact, lr: 0.015}
+  cross_sinkhorn_exact: {transition_mode: exact}
+  other_routed: {transition_mode: routed, train_steps: 300}
+  other_gru: {transition_mode: gru, slot_dim: 16, hidden_dim: 70, train_steps: 900, lr: 0.05, certify: false}
+
+  width_modular_8: {factor_dim: 8}
+  width_modular_16: {factor_dim: 16}
+  width_modular_32: {}
+  width_latin_16: {latin_seed: 0, factor_dim: 16}
+  width_latin_32: {latin_seed: 0}
+  width_latin_64: {latin_seed: 0, factor_dim: 64}
+  width_latin_128: {latin_seed: 0, factor_dim: 128}
+
+  holdout_10: &holdout {<<: *p31, init_mode: oracle, holdout_share: 0.1, seeds: [0, 1]}
+  holdout_30: {<<: *holdout, holdout_share: 0.3}
+  holdout_60: {<<: *holdout, holdout_share: 0.6}
+  holdout_latin_30: {latin_seed: 0, factor_dim: 64, init_mode: oracle, holdout_share: 0.3, seeds: [0, 1]}
+
+  capacity_6: {slot_capacity: 6}
+  capacity_9: {slot_capacity: 9}
+  capacity_11: {}
+  capacity_16: {slot_capacity: 16}
+
+  # The original's oracle: soft slots, which leak.
+  soft_oracle:
+    {<<: *p31, init_mode: oracle, transition_mode: exact, init_logit_scale: 8, train_steps: 0,
+     long_lengths: [96, 192], certify: false, seeds: [0]}
+
+  # pilot_oracle_init_neural_full_belief, held to float32.
+  float32_pilot_neural:
+    precision: float32
+    init_mode: oracle
+    transition_mode: neural
+    hidden_dim: 160
+    train_max_len: 6
+    train_steps: 900
+    batch_size: 512
+    lr: 1.5e-3
+    lr_decay_share: 0
+    adam_beta2: 0.999
+    weight_decay: 1e-4
+    slot_entropy_weight: 0.001
+    eval_lengths: [12]
+    eval_examples: 512
+    certify: false
+  float32_headline: {<<: *p31, precision: float32, eval_examples: 512, eval_lengths: [24], seeds: [0]}
 seeds: [0, 1, 2]

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from . import workspace
 from .errors import BadInput
 from .files import describe_file, parse_record, read_bytes, read_record, short_hash
@@ -52,6 +54,23 @@ def model_faults(published: Path) -> Iterator[str]:
     for path in sorted(published.glob("*/models/*.json")):
         if fault := _file_fault(path.with_suffix(".safetensors"), read_record(path)["file"]):
             yield fault
+
+
+def audit_summary(sections: Sections) -> pd.DataFrame:
+    """What a chapter can check about its own inputs while it is rendered."""
+    rows = []
+    for name, results in sections.items():
+        files = [path for run in results.runs for path in run.listed_files()]
+        weights = sum(path.suffix == ".safetensors" for path in files)
+        faults = len(list(run_faults(name, results)))
+        rows.append((name, len(results.runs), len(files) - weights, weights, faults))
+    folders = [root for root in workspace.published_roots() if root.is_dir()]
+    models = sum(len(list(root.glob("*/models/*.json"))) for root in folders)
+    faults = sum(len(list(model_faults(root))) for root in folders)
+    rows.append(("published models", models, 0, models, faults))
+    return pd.DataFrame(
+        rows, columns=["section", "runs", "tables", "checkpoints", "missing or changed"]
+    )
 
 
 def _report_faults(sections: Sequence[Sections], folder: Path) -> Iterator[str]:

@@ -20,4 +20,5 @@ def run_suite(suite: Callable[[torch.device], list[dict[str, Any]]], name: str, 
     with machine.run_conditions(1, device):
         rows = suite(device)
     write_record(path, machine.provenance(device) | {"finished": now(), "rows": rows})
-    return f"{Table(pd.DataFrame(rows))!r}\n{machine.device_name(device)}, one thread; stored in {path}"
+    note = f"{machine.device_name(device)}, one thread; stored in {path}"
+    return f"{Table(pd.DataFrame(rows))!r}\n{note}"

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,13 +25,20 @@ INK, GREY = "#222222", "#777777"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 MARKERS = "osD^v<>P"
 WIDTH, FONT = 5.8, 10.5
-ORIGINAL_MARK = {"marker": "x", "linestyle": "none", "markersize": 7, "markeredgewidth": 1.6}
+ORIGINAL_MARK: dict[str, Any] = {
+    "marker": "x",
+    "linestyle": "none",
+    "markersize": 7,
+    "markeredgewidth": 1.6,
+}
 
 
-def new_figure(height: float = 3.9, columns: int = 1) -> tuple[Figure, list[Axes]]:
+def new_figure(
+    height: float = 3.9, columns: int = 1, share_y: bool = True
+) -> tuple[Figure, list[Axes]]:
     """Made without pyplot, so that nothing is displayed twice and no global style changes."""
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    panels = list(figure.subplots(1, columns, squeeze=False, sharey=True)[0])
+    panels = list(figure.subplots(1, columns, squeeze=False, sharey=share_y)[0])
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=FONT)
@@ -51,7 +59,7 @@ def percent_axis(axes: Axes, which: str = "y") -> None:
 
 def add_legend(figure: Figure) -> None:
     """Below the plot, where it covers no data. The figure grows to make room."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
@@ -59,7 +67,7 @@ def add_legend(figure: Figure) -> None:
         columns = 2 if max(map(len, entries)) <= 32 else 1
         figure.set_figheight(figure.get_figheight() + 0.22 * (-(-len(entries) // columns) - 2))
         figure.legend(
-            entries.values(), entries, loc="outside lower center", ncols=columns,
+            entries.values(), list(entries), loc="outside lower center", ncols=columns,
             frameon=False, fontsize=FONT - 1, columnspacing=1.0, handletextpad=0.5,
         )  # fmt: skip
 

@@ -1,4 +1,4 @@
-"""Live progress with the time left, in a terminal or in JupyterLab, and never in a saved notebook."""
+"""Live progress with the time left, in a terminal or JupyterLab but never in a saved notebook."""
 
 import os
 import sys

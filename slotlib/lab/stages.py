@@ -70,7 +70,7 @@ def notebook_options(study: Study[Any], namespace: Mapping[str, Any]) -> Options
     try:
         if isinstance(values.get("overrides"), str):
             values["overrides"] = json.loads(values["overrides"] or "{}")
-        options = Options(**values)
+        options = Options.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
         problem = fault["msg"].replace("Input should", "must").split(",")[0]

@@ -38,7 +38,6 @@ def published_roots() -> list[Path]:
 def init(target: Path) -> list[Path]:
     """Copies the notebooks and params. A file that differs is never overwritten."""
     sources = [*BUNDLED.glob("notebooks/**/*.py"), *BUNDLED.glob("params/**/*.yaml")]
-    sources += BUNDLED.glob("notebooks/**/*.toml")
     copies = {
         target / source.relative_to(BUNDLED): read_bytes(source)
         for source in sorted(sources)

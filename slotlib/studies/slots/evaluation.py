@@ -87,7 +87,8 @@ def evaluate_model(
     sampler = build_sampler(s, device)
     grids = [("metrics", length, s.eval_k, s.eval_examples) for length in s.eval_lengths]
     grids += [("long", length, (length,), s.long_examples) for length in s.long_lengths]
-    rows, examples = defaultdict(list), []
+    rows: dict[str, list[dict[str, object]]] = defaultdict(list)
+    examples = []
     for done, (table, length, ks, count) in enumerate(grids):
         for means, ends in _score_grid(model, sampler, s, length, ks, count):
             rows[table] += means

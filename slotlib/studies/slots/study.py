@@ -40,9 +40,9 @@ def command(s: SlotSettings, seed: int) -> str:
 
 
 def overview(results: "Results") -> "Figure":
-    from .figures import by_length  # Workers and `slotlib train` need no plotting library.
+    from . import figures  # Workers and `slotlib train` need no plotting library.
 
-    return by_length(results)
+    return figures.overview(results)
 
 
 STUDY = Study(

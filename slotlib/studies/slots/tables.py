@@ -45,6 +45,10 @@ def measured(results: Results, metric: str = BELIEF_MASS, length: int | None = N
     return Estimate.of(rows[rows.length == wanted][metric])
 
 
+def longest(results: Results) -> int:
+    return max((max(run.settings["eval_lengths"]) for run in results.runs), default=0)
+
+
 def chance(results: Results, metric: str = BELIEF_MASS) -> pd.Series:
     """By length, the mass that a uniform guess puts on the truth, in the first arm's world."""
     first = results.only(results.arms[0])
@@ -61,6 +65,22 @@ def wrong_entries(results: Results) -> Estimate:
     """For each certified run, how many of its entries are wrong."""
     rows = results.table("certificate")
     return Estimate.of([] if rows.empty else rows.groupby(["arm", "seed"], sort=False).wrong.sum())
+
+
+def holdout_accuracy(results: Results, pairs: str) -> Estimate:
+    """For each run, over the four cross operations. `pairs` is "seen" or "held out"."""
+    rows = results.table("holdout")
+    if rows.empty:
+        return Estimate(())
+    return Estimate.of(rows[rows.pairs == pairs].groupby(["arm", "seed"]).accuracy.mean())
+
+
+def concentration(results: Results) -> Estimate:
+    """For each run, the share of its factors' power that lies at each one's strongest frequency."""
+    return Estimate.of(
+        np.average(rows.filter(regex=r"^f\d+$").max(axis=1), weights=rows.power + 1e-30)
+        for _, rows in results.table("spectra").groupby(["arm", "seed"])
+    )
 
 
 def is_ceiling(settings: dict[str, Any]) -> bool:

@@ -143,7 +143,8 @@ class Trace:
         if len(self) > MAX_PICTURED_STEPS:
             return Table(self.table())._repr_html_() + self[-1]._repr_html_()
         frames = "".join(frame._repr_html_() for frame in self)
-        return f'<div class="stepper"><p><code>{html.escape(str(self.program))}</code></p>{frames}</div>'
+        title = f"<p><code>{html.escape(str(self.program))}</code></p>"
+        return f'<div class="stepper">{title}{frames}</div>'
 
     def _repr_markdown_(self) -> str:
         return f"`{self.program}`\n\n{Table(self.table())._repr_markdown_()}"

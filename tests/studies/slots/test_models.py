@@ -6,6 +6,8 @@ from slotlib.studies.slots.config import SlotSettings
 from slotlib.studies.slots.evaluation import evaluate_model
 from slotlib.studies.slots.models import reference, tiled_mlp
 from slotlib.studies.slots.models.objective import Objective
+from slotlib.studies.slots.models.state import SlotState
+from slotlib.studies.slots.task.world import Op
 from slotlib.studies.slots.training import build_backward, build_optimizer
 
 SMALL = {"modulus": 7, "observe_mod": 3, "slot_dim": 8, "hidden_dim": 16, "factor_dim": 6}
@@ -63,10 +65,11 @@ def test_fast_loss_and_gradients_equal_the_reference(variant, weights, device, m
     assert (gradients(model) - expected).norm() < 1e-4 * expected.norm()
 
 
-def test_bfloat16_gradients_point_the_same_way():
+@pytest.mark.parametrize("mode", ["neural", "multilinear"])
+def test_bfloat16_gradients_point_the_same_way(mode):
     found = []
     for precision in ("float32", "bfloat16"):
-        s = settings(transition_mode="neural", precision=precision)
+        s = settings(transition_mode=mode, precision=precision)
         model = jittered_model(s)
         build_backward(s, model, 0, torch.device("cpu"))(0, False)
         found.append(gradients(model))
@@ -125,6 +128,16 @@ def test_the_ceiling_is_exact(variant):
     for name in {"metrics", "long"} & set(tables):
         assert tables[name].belief_kl.max() < 1e-6
         assert tables[name].support_recall.min() == 1
+
+
+def test_clues_that_rule_a_slot_out_leave_its_gradient_finite():
+    logits = (200.0 * torch.eye(7)[0]).expand(1, 2, 1, 7).clone().requires_grad_()
+    state = SlotState(logits.softmax(-1), torch.zeros(1, 1))
+    transition = build_model(settings()).transition
+    for _ in range(8):
+        state = transition(state, torch.tensor([Op.OBSERVE_A]), torch.tensor([1]))
+    state.log_weights.sum().backward()
+    assert logits.grad.isfinite().all()
 
 
 def test_soft_oracle_slots_leak_on_long_programs():

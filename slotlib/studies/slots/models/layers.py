@@ -32,7 +32,7 @@ def readout(*shape: int) -> nn.Parameter:
     return nn.Parameter(0.02 * torch.randn(shape))
 
 
-def lookup(table: Float[Tensor, "row *rest"], rows: Int[Tensor, " batch"]) -> Tensor:
+def lookup(table: Float[Tensor, " row *rest"], rows: Int[Tensor, " batch"]) -> Tensor:
     """`table[rows]`, with a backward pass that is several times faster on a CPU."""
     return F.embedding(rows, table.flatten(1)).view(len(rows), *table.shape[1:])
 
@@ -48,6 +48,6 @@ class _PermuteRows(torch.autograd.Function):
         return grad.index_select(0, ctx.saved_tensors[0].argsort()), None
 
 
-def permute_rows(rows: Float[Tensor, "row *rest"], order: Int[Tensor, " row"]) -> Tensor:
+def permute_rows(rows: Float[Tensor, " row *rest"], order: Int[Tensor, " row"]) -> Tensor:
     """`rows[order]` for a permutation, whose backward pass then needs no zeros and no sums."""
     return _PermuteRows.apply(rows, order)

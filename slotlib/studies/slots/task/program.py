@@ -122,14 +122,16 @@ def _instruction(squeezed: str, modulus: int, observe_mod: int) -> Instruction:
 
 
 def parse_program(text: str, modulus: int, observe_mod: int | None = None) -> Program:
-    """Without `observe_mod`, the first clue sets it. Steps count from 1, after `d`."""
+    """Without `observe_mod`, the first clue sets it. Steps count from 1; `d` is 0 if left out."""
     if len(text) > MAX_CHARACTERS:
         raise ProgramError(f"the program is over the limit of {MAX_CHARACTERS:,} characters")
     first, *steps = statements(text) or [""]
+    if first and not _squeezed(first).startswith("D"):
+        first, steps = "d=0", [first, *steps]
     if len(steps) > MAX_STEPS:
         raise ProgramError(f"the program has {len(steps):,} steps; the limit is {MAX_STEPS:,}")
     if not (start := START.fullmatch(_squeezed(first))):
-        raise _at(0, first, "a program starts with the offset of B from A, like d=3")
+        raise _at(0, first, "expected the offset of B from A, like d=3")
     if observe_mod is None:
         moduli = (int(clue[2]) for step in steps if (clue := CLUE.fullmatch(_squeezed(step))))
         observe_mod = next((m for m in moduli if 1 <= m <= 1_000_000), min(5, modulus))

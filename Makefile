@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Each worker takes a core and up to 2 GB.
+WORKERS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+
+.PHONY: report test lint lab env
+
+report: env
+	$(BIN)/slotlib run slots --seeds 1 --workers $(WORKERS)
+
+test: env
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lab: env
+	$(BIN)/jupyter lab --ServerApp.root_dir=notebooks --LabApp.default_url=/lab/tree/explore/slots.py \
+		--LabApp.app_settings_dir="$(CURDIR)/notebooks/.jupyter" $(LAB_FLAGS)
+
+env: $(VENV)/.installed
+
+# torch goes in first, so that the pin and not slotlib's range decides which build is fetched.
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,50 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Pilot: what deserves scaling?
+#
+# Mid-sized arms. It will not start while the smoke stage in `out` has a failed check.
+# Stored runs are reused, and an interrupted one goes on from its checkpoint.
+#
+# Under papermill, any setting of the study is a parameter too: `-p modulus 5` sets it in every arm.
+
+# %% tags=["parameters"]
+study = "slots"
+params = ""  # A params file; params/<study>/pilot.yaml if empty.
+out = ""  # The folder of runs; outputs/local if empty.
+overrides = {}  # Settings that win over the file's, in every arm.
+seeds = 0  # How many seeds; the file's own if 0.
+device = ""  # auto, cpu, cuda or cuda:N; the file's own if empty.
+workers = 1  # The size of a local Dask cluster.
+scheduler = ""  # The address of an existing Dask scheduler.
+resume = True  # False starts unfinished runs again.
+
+# %% [markdown]
+# ## Plan
+
+# %%
+import slotlib
+
+stage = slotlib.open_stage("pilot", globals())
+stage
+
+# %% [markdown]
+# ## Results
+
+# %%
+results = stage.run()
+results
+
+# %% [markdown]
+# ## Checks
+#
+# The stage counts as done only once this cell has written its record.
+
+# %%
+stage.finish(results)

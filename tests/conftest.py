@@ -1,0 +1,55 @@
+import shutil
+import signal
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+from hypothesis import settings
+
+from slotlib.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """The command line, in this process."""
+
+    def call(*words):
+        monkeypatch.setattr(sys, "argv", ["slotlib", *map(str, words)])
+        handler = signal.getsignal(signal.SIGTERM)
+        with pytest.raises(SystemExit) as stop:
+            main()
+        signal.signal(signal.SIGTERM, handler)
+        printed = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code or 0, out=printed.out, err=printed.err)
+
+    return call
+
+
+@pytest.fixture
+def refused(cli):
+    """The one line with which a command refuses its input."""
+
+    def call(*words):
+        result = cli(*words)
+        assert result.status == 2, result
+        assert len(result.err.strip().splitlines()) == 1, result.err
+        return result.err
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("no Chromium on PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=[*quiet, "--disable-quic"])
