@@ -82,11 +82,19 @@ def run(
 
 
 @app.command()
-def report(out: Out = None) -> None:
+def report(
+    out: Out = None,
+    published: Annotated[
+        bool, Option("--published", help="Render outputs/report.html from published runs alone.")
+    ] = False,
+) -> None:
     """Render the report again from stored results."""
     from .lab.report import write_report
 
-    echo(write_report(_all_studies(), _folder(out), _folder(out)))
+    if published and out:
+        raise BadInput("give --out or --published, not both")
+    target = workspace.published_roots()[0].parent if published else _folder(out)
+    echo(write_report(_all_studies(), None if published else target, target))
 
 
 @app.command()

@@ -120,6 +120,13 @@ def short_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
+def remove_partial_files(folder: Path) -> None:
+    """What a killed writer left. Safe only under the lock that covers `folder`."""
+    for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
+        with suppress(OSError):
+            leftover.unlink()
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Waits for any other process at work in `folder`. A killed process lets go at once."""
@@ -128,9 +135,7 @@ def locked(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     try:
-        for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
-            with suppress(OSError):
-                leftover.unlink()
+        remove_partial_files(folder)
         yield
     finally:
         lock.release()

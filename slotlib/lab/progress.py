@@ -16,10 +16,11 @@ LAYOUT = "{desc} {percentage:3.0f}%|{bar:20}| {elapsed} gone, {remaining} left"
 
 def _jupyter_line() -> Callable[[str | None], None] | None:
     """papermill and nbval allow no input, which tells them from a person's front end."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if not getattr(getattr(shell, "kernel", None), "_allow_stdin", False):
+    ipython = sys.modules.get("IPython")
+    kernel = getattr(ipython and ipython.get_ipython(), "kernel", None)
+    if ipython is None or not getattr(kernel, "_allow_stdin", False):
         return None
-    handle = sys.modules["IPython"].display.display({"text/plain": ""}, raw=True, display_id=True)
+    handle = ipython.display.display({"text/plain": ""}, raw=True, display_id=True)
     return lambda line: handle.update({"text/plain": line or ""}, raw=True)
 
 

@@ -21,6 +21,7 @@ from .files import (
     describe_file,
     locked,
     read_record,
+    remove_partial_files,
     short_hash,
     write_bytes,
     write_record,
@@ -117,6 +118,7 @@ class Store:
             (folder / training.CHECKPOINT).unlink(missing_ok=True)
             if not self.is_finished(run):
                 self._require_files(folder)
+                remove_partial_files(evaluation)
                 began = time.monotonic()
                 tables = run.study.evaluate(job(TRAINING_SHARE, 1 - TRAINING_SHARE))
                 for name, table in tables.items():

@@ -1,9 +1,9 @@
 """Runs what a store lacks, in this process or on a Dask cluster."""
 
+import time
 import traceback
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from .store import Store
 from .study import Run
 
 MAX_WORKERS = 1_024
+POLL_SECONDS = 0.1
 Outcome = tuple[Run[Any], SlotlibError | None]
 
 
@@ -55,8 +56,6 @@ def _on_cluster(
     store: Store, runs: list[Run[Any]], resume: bool, workers: int, scheduler: str | None
 ) -> Iterator[Outcome]:
     """Hands out one run a worker, longest first, so that none queues behind a long one."""
-    from distributed import wait
-
     from .cluster import connect
 
     waiting = sorted(runs, key=lambda run: -run.study.cost(run.settings))
@@ -76,10 +75,7 @@ def _on_cluster(
                     else:
                         task = (_attempt_on_worker, store, run, resume, marker)
                         running[client.submit(*task, pure=False)] = run
-                with suppress(TimeoutError):
-                    wait(
-                        list(running), timeout=1, return_when="FIRST_COMPLETED"
-                    ) if running else None
+                time.sleep(POLL_SECONDS)
                 for future in [future for future in running if future.done()]:
                     try:
                         failure = future.result()

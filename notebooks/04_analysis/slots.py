@@ -1,0 +1,624 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% tags=["parameters"]
+out = ""  # The folder of runs; outputs/local if empty.
+
+# %%
+from IPython.display import display
+
+import slotlib
+from slotlib.lab.audit import audit_summary
+from slotlib.lab.prose import (
+    Finding,
+    Headlines,
+    Table,
+    Text,
+    claim,
+    counted,
+    each_seed,
+    escape_markdown,
+    number,
+    percent,
+    percent_interval,
+)
+from slotlib.studies.slots import figures, summaries, trace
+from slotlib.studies.slots.labels import arm_labels
+from slotlib.studies.slots.metrics import BELIEF_MASS, QUERY_MASS
+from slotlib.studies.slots.original import VARIANTS
+from slotlib.studies.slots.stored_models import published_models
+from slotlib.studies.slots.tables import (
+    concentration,
+    holdout_accuracy,
+    longest,
+    measured,
+    wrong_entries,
+)
+
+sections = slotlib.load_results("slots", out)
+STAGES = ("smoke", "pilot", "main", "controls", "tuning")
+smoke, pilot, main, controls, tuning = (sections[name] for name in STAGES)
+
+# The sentences below speak of p=31 and p=11, so they draw only on runs of those sizes.
+at_31 = main.where(lambda run: run.settings["modulus"] == 31)
+at_11 = pilot.where(lambda run: run.settings["modulus"] == 11)
+ours = at_31.only("main_sinkhorn_init_multilinear_full_belief")
+mlp = at_31.only("main_oracle_init_neural_full_belief")
+learned_mlp = at_31.only("main_learned_init_neural_full_belief")
+learned_start = at_31.only("main_learned_init_exact_final_query")
+ceiling = at_31.only("main_oracle_init_exact_ceiling")
+pilot_mlp = at_11.only("pilot_oracle_init_neural_full_belief")
+
+ours_24, ours_1000 = measured(ours, length=24), measured(ours, length=1000)
+mlp_24, wrong = measured(mlp, length=24), wrong_entries(ours)
+solved, collapses = ours_24.min >= 0.999, mlp_24.max < 0.5
+control = {arm: measured(controls.only(arm)) for arm in controls.arms}
+nothing = measured(controls.only())
+
+# %% [markdown]
+# ## Slots: learning an exact machine
+#
+# Two hidden registers, A and B, hold numbers modulo a prime or any other modulus $p$. A program
+# adds to them, subtracts from them, and now and then gives a clue, such as "A leaves 2 when divided
+# by 5". A reader who follows along does not know the registers, but knows exactly which pairs
+# (A, B) are *still possible*. That set is the **belief**.
+#
+# A slot executor keeps one candidate pair in each of a fixed number of **slots**. An *initializer*
+# fills the slots, and a *transition* updates them for each instruction. The source of this study,
+# "Learned Sparse Slot Executor" (*the original*), found that a learned transition works at $p=11$
+# and collapses at $p=31$, and advised building the arithmetic in.
+#
+# **The question.** Can the arithmetic be learned instead?
+
+# %%
+Text(
+    "**The finding.** "
+    + claim(
+        solved and collapses and ours_1000.min >= 0.999,
+        """It can. With a transition that *multiplies* features of A and B, and an initializer that
+        gives each slot a value of its own, the network learns the whole machine from examples.
+        Nothing modular is built in. The original's MLP, rerun here, collapses as published.""",
+    )
+)
+
+# %%
+if ours and mlp:
+    display(
+        Headlines(
+            [
+                (
+                    percent(ours_24),
+                    f"of the belief lies on true states after 24 steps at p=31. The original's MLP "
+                    f"keeps {percent(mlp_24)} here.",
+                ),
+                (
+                    percent(ours_1000),
+                    f"after 1,000 steps, having trained on at most "
+                    f"{ours.runs[0].settings['train_max_len']}.",
+                ),
+                (
+                    f"{wrong.values.count(0)} of {len(wrong)}",
+                    "seeds pass a check of every state and instruction, which makes the snapped "
+                    "executor exact at any length.",
+                ),
+                (
+                    f"{number(ours.fact('cpu_seconds').mean, 0)} s",
+                    f"of training on one CPU core, against {number(mlp.fact('cpu_seconds').mean, 0)} s "
+                    "for the MLP.",
+                ),
+            ]
+        )
+    )
+
+# %% [markdown]
+# ### A worked example
+#
+# Each square is a belief at $p=31$, with A running down and B across. Blue is probability on a true
+# state, and orange is probability on a false one. Under each model lie its slots, one to a row:
+# P(A) on the left and P(B) on the right, faded by the slot's weight. `slots-p31` is the first seed
+# of the multilinear executor, and `slots-p31-mlp` that of the original's MLP; both are slotlib's
+# published models. The three programs are model-written illustrations, not samples.
+
+# %%
+shown = [name for name in ("slots-p31", "slots-p31-mlp") if name in published_models()]
+for program in (
+    "d=3; A=A+4; A%5=2; B=B+A",
+    "d=17; A=A+B; B=B-A; A=A-B; B%5=1",
+    "d=8; B%5=0; A=A-12; B=B+A; A%5=3; A=A+B",
+):
+    display(trace(program, *shown))
+
+# %% [markdown]
+# ### Findings at a glance
+#
+# An arm is named *initializer + transition*. *Oracle* and *exact* are built in; the rest are
+# learned. **Belief mass** is the probability that a model puts on the true states. **Query mass**
+# is the same for one question about the end state: A, B, their sum or their difference. In every
+# figure a small dot is one seed, and a band or whisker is the 95% t-interval of the mean over seeds.
+
+# %%
+soft = controls.only("soft_oracle")
+long_runs = (ceiling + mlp + ours + soft) if ours else main
+long_labels = {"soft_oracle": "oracle + exact, soft slots"}
+Finding(
+    "long_programs",
+    claim(
+        ours_1000.min >= 0.999,
+        "Trained on short programs, the learned executor holds for 1,000 steps",
+        "Belief mass on long programs",
+    ),
+    figures.by_length(long_runs, with_long=True, labels=long_labels),
+    """Length runs along a logarithmic axis. The soft slots are the original's oracle, whose
+    logits are large but finite. The ceiling lies under any line at 100%.""",
+    claim(
+        ours_1000.min >= 0.999 and measured(soft, length=192).max < 0.5,
+        f"""At L=1,000 the lowest seed keeps {percent(ours_1000.min)}, and the highest KL divergence
+        from the truth is {number(measured(ours, "belief_kl", 1000).max, 4)}. Even built-in
+        arithmetic falls to {percent(measured(soft, length=192))} at L=192 when its slots start
+        slightly soft, because adding two registers adds their errors. The learned transition
+        sharpens its slots at each step, so its errors do not build up.""",
+    ),
+    summaries.by_length(long_runs, with_long=True, labels=long_labels),
+    long_runs.source,
+)
+
+# %%
+mlp_query = [measured(mlp, QUERY_MASS, length) for length in (4, 24)]
+Finding(
+    "main_query_mass",
+    claim(
+        solved and mlp_query[1].mean < mlp_query[0].mean,
+        "At p=31, the original's models answer worse as programs grow",
+        "Query mass by length (main)",
+    ),
+    figures.by_length(main, QUERY_MASS),
+    """Higher is better. A cross is the original's published figure for the arm of that colour.
+    Chance is high on short programs, where many answers are still possible.""",
+    claim(
+        solved and mlp_query[1].mean < mlp_query[0].mean,
+        f"""The MLP falls from {percent(mlp_query[0])} at L=4 to {percent(mlp_query[1])} at L=24,
+        while the multilinear executor ends at {percent(measured(ours, QUERY_MASS, 24))}.""",
+    ),
+    summaries.by_length(main, QUERY_MASS),
+    main.source,
+)
+
+# %%
+learned_mlp_24 = measured(learned_mlp, length=24)
+Finding(
+    "main_belief_mass",
+    claim(
+        solved and collapses and learned_mlp_24.max < 0.5,
+        "Only the multilinear executor learns the whole belief at p=31",
+        "Belief mass by length (main)",
+    ),
+    figures.by_length(main),
+    "This is the stricter score: the pair (A, B) must be right, and not only one answer.",
+    claim(
+        solved and collapses and learned_mlp_24.max < 0.5,
+        f"""At L=24 the MLP keeps {percent_interval(mlp_24)} with oracle slots. With its initializer
+        learned too, an arm that the original never ran, it keeps
+        {percent_interval(learned_mlp_24)}. The multilinear executor keeps
+        {percent_interval(ours_24)}.""",
+    ),
+    summaries.by_length(main),
+    main.source,
+)
+
+# %%
+pilot_query = measured(pilot_mlp, QUERY_MASS, 12)
+Finding(
+    "pilot_query_mass",
+    claim(
+        pilot_query.mean > 0.8,
+        "At p=11, an MLP can learn the transition if it is given its slots",
+        "Query mass by length (pilot)",
+    ),
+    figures.by_length(pilot, QUERY_MASS),
+    "A flat line is a model whose errors do not grow with length.",
+    claim(
+        pilot_query.mean > 0.8,
+        f"""With oracle slots the MLP keeps {percent_interval(pilot_query)} at L=12, beyond the
+        lengths that it was trained on.""",
+    ),
+    summaries.by_length(pilot, QUERY_MASS),
+    pilot.source,
+)
+
+# %%
+in_main = {label: arm for arm, label in arm_labels(main).items()}
+pairs = {
+    arm: f"{label}, p={results.settings[arm]['modulus']}"
+    for small, label in arm_labels(pilot).items()
+    if label in in_main and small != in_main[label]
+    for arm, results in ((small, pilot), (in_main[label], main))
+}
+both = (pilot + main).only(*pairs) if pairs else main
+pilot_12, main_12 = measured(pilot_mlp, length=12), measured(mlp, length=12)
+drops = pilot_12.min > main_12.max + 0.3 and solved
+Finding(
+    "pilot_to_main",
+    claim(
+        drops,
+        "From p=11 to p=31, the MLP collapses and the multilinear executor does not",
+        "From the pilot to the main stage",
+    ),
+    figures.bars(both, pairs),
+    "Each pair of bars is one kind of model at two sizes, on the longest programs of its stage.",
+    claim(
+        drops,
+        f"""The longer programs do not explain the drop. At L=12 in both stages, the MLP with oracle
+        slots goes from {percent(pilot_12)} to {percent(main_12)}.""",
+    ),
+    summaries.by_arm(both, pairs),
+    both.source,
+)
+
+# %%
+PURITIES = ("mean_slot_purity", "weighted_slot_purity")
+plain, weighted = (measured(ours, metric, 24) for metric in PURITIES)
+mlp_purity = measured(mlp, PURITIES[1], 24)
+blurred = weighted.min > 0.99 and mlp_purity.max < 0.6
+Finding(
+    "slot_purity",
+    claim(blurred, "The models that fail have blurred slots", "Slot purity by length (main)"),
+    figures.by_length(main, *PURITIES),
+    """A slot's purity is its largest P(A) times its largest P(B). The left panel is the original's
+    measure, which counts slots that a clue has ruled out. The right one weighs each slot.""",
+    claim(
+        blurred and measured(ceiling, PURITIES[0], 24).min > 0.99,
+        f"""By weight, the multilinear slots are {percent(weighted)} pure at L=24 and the MLP's are
+        {percent(mlp_purity)} pure. The original's *perfect* executor seems to fall to
+        {VARIANTS["main_oracle_init_exact_ceiling"].slot_purity[-1]}% (as published) only because it
+        blurs its dead slots. Ours leaves them as they were.""",
+    ),
+    summaries.by_length(main, *PURITIES),
+    main.source,
+)
+
+# %%
+quicker = solved and collapses and ours.fact("cpu_seconds").max < mlp.fact("cpu_seconds").min
+Finding(
+    "training_curves",
+    claim(
+        quicker,
+        "The multilinear executor is done long before the MLP stops",
+        "Training curves (main)",
+    ),
+    figures.training_curves(main),
+    """A loss cannot fall below the entropy of its target, and the query-only arm has another target,
+    so compare arms on the right. There the batch is scored at the end of each program.""",
+    claim(
+        quicker,
+        f"""It needs {number(ours.fact("cpu_seconds").mean, 0)} CPU-seconds, and the MLP gets
+        {number(mlp.fact("cpu_seconds").mean, 0)}. The MLP has the original's budget, so these curves
+        do not say where it would end with more.""",
+    ),
+    summaries.last_training_rows(main),
+    main.source,
+)
+
+# %%
+by_belief = measured(at_11.only("pilot_learned_init_exact_full_belief"))
+by_query = measured(at_11.only("pilot_learned_init_exact_final_query"))
+start_limits = by_belief.max < 0.9 and by_query.max < 0.9
+Finding(
+    "pilot_ablation",
+    claim(
+        start_limits,
+        "An MLP initializer holds back even exact arithmetic, under either loss",
+        "Initializer and supervision (pilot)",
+    ),
+    figures.bars(pilot),
+    """*Query only* arms see one answer at the end of each program. The others see the true belief
+    after every step.""",
+    claim(
+        start_limits,
+        f"""With exact transitions, all that is left to learn is the start. It still reaches only
+        {percent_interval(by_belief)} from the full belief and {percent_interval(by_query)} from the
+        query.""",
+    ),
+    summaries.by_arm(pilot),
+    pilot.source,
+)
+
+# %%
+smoke_ceiling = measured(smoke.only("smoke_oracle_init_exact_transition"), "belief_kl")
+works = smoke_ceiling.max < 1e-6 and not sections.failed_checks.get("smoke")
+Finding(
+    "smoke_variants",
+    claim(works, "Every path trains, and the ceiling is exact", "The smoke variants"),
+    figures.bars(smoke),
+    "These runs take seconds. They show that each path works, and do not rank the models.",
+    claim(
+        works,
+        f"""Training lowers the loss in every run, and the ceiling's KL divergence from the truth is
+        at most {number(smoke_ceiling.max, 6)}.""",
+    ),
+    summaries.by_arm(smoke),
+    smoke.source,
+)
+
+# %% [markdown]
+# ### A certificate for every length
+#
+# Sampled programs can miss a rare fault, but the machine is finite, so all of it can be checked. Let
+# the executor *snap* after each step: each register takes its most likely value, and a slot is
+# dropped if its weight gained less than half of the most that any state gains under that
+# instruction. The snapped executor is a table. We compare it with the truth for every offset $d$,
+# and for every instruction on every pair (A, B), with the decision to keep or drop. If no entry is
+# wrong, it is exact on every program of every length, by induction over the steps.
+
+# %%
+certified = ours + controls.only("modulus_97")
+certified_labels = dict.fromkeys(ours.arms, "p=31") | {"modulus_97": "p=97"}
+display(
+    Table(summaries.certificates(certified, certified_labels)),
+    Table(summaries.first_wrong_entries(certified, certified_labels), "The first wrong entries"),
+    Text(certified.source),
+)
+
+# %% [markdown]
+# ### Larger moduli and weaker supervision
+#
+# Both parts are learned in every row, and scored at L=24. The table gives each arm's *worst* seed.
+# Time is for training alone. Memory is the peak of the whole process, Python and torch included.
+
+# %%
+scale = (
+    controls.only("modulus_7", "modulus_11", "modulus_12")
+    + ours
+    + controls.only("modulus_*", "final_query_p31")
+)
+scale_labels = {
+    arm: f"p={s['modulus']}" + (", query only" if s["supervision"] == "final_query" else "")
+    for arm, s in scale.settings.items()
+}
+largest, query_only = (control.get(arm, nothing) for arm in ("modulus_257", "final_query_p31"))
+display(
+    Table(summaries.by_modulus(scale, scale_labels)),
+    Text(f"""
+        {claim(largest.min >= 0.99, f"The same recipe reaches {percent(largest)} at p=257.", "")}
+        {claim(query_only.min >= 0.99, '''One answer at the end of each program is supervision
+        enough at p=31, given more steps, short programs at first and a small entropy term.''', "")}
+        {scale.source}
+    """),
+)
+
+# %% [markdown]
+# ### Controls
+#
+# These run at $p=11$ unless they say otherwise, and are scored at L=24.
+
+# %%
+recipe_labels = {
+    **dict.fromkeys(mlp.arms, "oracle + MLP, original recipe"),
+    "recipe_oracle_mlp": "oracle + MLP, our recipe",
+    **dict.fromkeys(learned_mlp.arms, "learned + MLP, original recipe"),
+    "recipe_sinkhorn_mlp": "Sinkhorn + MLP, our recipe",
+    "recipe_no_gain": "Sinkhorn + multilinear, no copy gain",
+    **dict.fromkeys(ours.arms, "Sinkhorn + multilinear"),
+}
+recipe = (main + controls).only(*recipe_labels)
+tuned, tuned_oracle, no_gain = (
+    control.get(f"recipe_{name}", nothing) for name in ("sinkhorn_mlp", "oracle_mlp", "no_gain")
+)
+RECIPE
+
+# %%
+cross_labels = {
+    f"cross_{start.lower()}_{step.lower()}": f"{start} + {step}"
+    for step in ("exact", "MLP", "multilinear")
+    for start in ("oracle", "learned", "Sinkhorn")
+} | {"other_routed": "Sinkhorn + routed primitives", "other_gru": "GRU, no slots"}
+cross = controls.only(*cross_labels)
+CROSS
+
+# %%
+widths = controls.only("width_*")
+width_labels = {
+    arm: f"{'modular' if s['latin_seed'] is None else 'Latin square'}, width {s['factor_dim']}"
+    for arm, s in widths.settings.items()
+}
+enough = {
+    world: min(
+        (widths.settings[a]["factor_dim"] for a in widths.only(f"width_{world}_*").arms if control[a].min >= 0.99),
+        default=None,
+    )
+    for world in ("modular", "latin")
+}
+Finding(
+    "latin_square",
+    claim(
+        enough["latin"] is not None,
+        "The same code learns a world with no arithmetic in it",
+        "Modular and random worlds, by width",
+    ),
+    figures.bars(widths, width_labels),
+    """In the second world, a random Latin square replaces the sum of two registers, and its inverse
+    replaces their difference. Width is the number of products that each register reads.""",
+    claim(
+        None not in enough.values(),
+        f"""Of the widths tried, every seed passes 99% from width {enough["modular"]} in the modular
+        world and from width {enough["latin"]} in the random one. Nothing in the modules depends on
+        the world being modular.""",
+    ),
+    summaries.by_arm(widths, width_labels),
+    widths.source,
+)
+
+# %%
+held = controls.only("holdout_*")
+held_labels = {
+    arm: f"{'modular' if s['latin_seed'] is None else 'Latin square'}, p={s['modulus']}, "
+    f"{s['holdout_share']:.0%} held out"
+    for arm, s in held.settings.items()
+}
+HOLDOUT
+
+# %%
+spectral_labels = dict.fromkeys(ours.arms, "p=31") | {
+    "modulus_11": "p=11",
+    "width_latin_64": "Latin, p=11",
+}
+spectral = (main + controls).only(*spectral_labels)
+peaked, flat = (concentration(controls.only(arm)) for arm in ("modulus_11", "width_latin_64"))
+SPECTRA
+
+# %%
+capacity = controls.only("capacity_*")
+capacity_labels = {arm: f"{s['slot_capacity']} slots" for arm, s in capacity.settings.items()}
+CAPACITY
+
+# %% [markdown]
+# ### Method
+#
+# #### Task
+#
+# At the start $B = A + d$ modulo $p$, with $d$ known and A unknown, so $p$ states are equally likely.
+# A step adds or subtracts a constant or the other register, or else gives a clue: a register's
+# remainder modulo $m$. A clue is drawn from the remainders that are still possible, so the belief
+# never empties. Training programs are drawn afresh at each step. Evaluation programs come from a
+# separate stream that depends only on the task and the length, so all arms meet the same ones.
+#
+# #### Model
+#
+# Slot $s$ holds a distribution over A, one over B, and a weight $w_s$. Together they give
+#
+# $$P(A, B) = \sum_s \mathrm{softmax}(w)_s \, P_s(A) \, P_s(B).$$
+#
+# | part | mode | what it does |
+# |---|---|---|
+# | initializer | oracle | Slot $s$ holds $A=s$ and $B=s+d$. |
+# | | learned | An MLP reads embeddings of $d$ and of the slot's index. |
+# | | Sinkhorn | A learned table of slots by values, normalized over rows and columns, gives A. A product of features of A and of $d$ gives B. |
+# | transition | exact | Shifts, cyclic convolutions and Bayes' rule. |
+# | | MLP | Two GELU layers read embeddings of A, B, the operation and its argument. The params call it `neural`. |
+# | | multilinear | The product below. |
+#
+# For operation $o$ with argument $c$, the multilinear transition multiplies three learned vectors,
+# element by element:
+#
+# $$h = (P_s(A) \, U_o) \odot (P_s(B) \, V_o) \odot C_{o,c}.$$
+#
+# Each register's new logits are a linear map of its half of $h$, plus a learned *copy gain* times
+# its old probabilities. A learned affine score of $P_s(A)$ and $P_s(B)$ adds its log-sigmoid to the
+# weight, which is how a clue drops a slot. Values are unordered labels throughout, and every table
+# starts at random or at zero.
+#
+# #### Protocol
+#
+# The *full belief* loss is the cross-entropy from the true belief after every step. The *query only*
+# loss is the cross-entropy on one query at the end. The original's arms keep its sizes and its
+# optimizer. *Our recipe* is AdamW at a high rate that falls to zero at the end, with a faster second
+# moment, more weight decay and smaller batches. A score is taken after the first number of recurrent
+# steps that reaches the program's end, and averaged over the four queries.
+#
+# Mass alone would give full marks to a model that keeps one true state and forgets the rest. So the
+# tables also give the KL divergence from the truth, and *recall*: the share of true states that get
+# at least half their due.
+
+# %%
+display(
+    Table(summaries.protocol(smoke + pilot + main), "Sizes and budgets of the three stages"),
+    Table(summaries.protocol(controls), "Sizes and budgets of the controls"),
+    Table(summaries.by_arm(tuning), "The search for rates, on a seed and programs of its own"),
+)
+
+# %% [markdown]
+# ### Results beside the original
+#
+# Belief mass on each stage's longest programs. The original ran one seed. Its figure is *in spread*
+# if it lies within our 95% prediction interval for one more seed, which takes at least two seeds.
+
+# %%
+beside = summaries.beside_original(smoke + pilot + main)
+verdicts = beside["in spread"]
+display(
+    Table(beside),
+    Text(f"""
+        {claim((verdicts != "n/a").any(), f'''{(verdicts == "yes").sum()} of the
+        {(verdicts != "n/a").sum()} published figures compared are in spread.''', "")}
+        {(smoke + pilot + main).source}
+    """),
+)
+
+# %%
+in_float32 = controls.only("float32_pilot_neural")
+in_bfloat16 = pilot_mlp.where(lambda run: run.record["precision"] == "bfloat16")
+low, full = measured(in_bfloat16), measured(in_float32)
+Text(
+    claim(
+        len(low) > 1 and low.could_give(full.mean),
+        f"""**Precision does not move the results.** The pilot's MLP with oracle slots gives
+        {each_seed(low)} (percent, by seed) when its products are trained in bfloat16, and
+        {each_seed(full)} in float32. The multilinear executor at p=31 gives
+        {percent(control.get("float32_headline", nothing))} in float32.""",
+        "",
+    )
+)
+
+# %%
+for name in sorted(set(sections) - set(STAGES)):
+    display(Text(f"#### Other runs: {escape_markdown(name)}"), sections[name])
+
+# %% [markdown]
+# ### Interpretation
+
+# %%
+INTERPRETATION
+
+# %% [markdown]
+# ### Departures from the original
+#
+# | what | the original | here |
+# |---|---|---|
+# | Oracle slots | Logits of ±8, which leak on long programs. | Exactly one-hot, unless `init_logit_scale` is given. |
+# | Exact transition | Floors probabilities, blurs a slot that a clue rules out, and applies the temperature again at each step. | Keeps zeros exact, and leaves such a slot's registers alone. The temperature acts once. |
+# | Seeds | One, 83. | Several, from 0, and every one is shown. |
+# | Programs | Drawn one by one in Python. | The same distribution, drawn as tensors, so not the same programs. |
+# | Evaluation sets | Depend on which other lengths are scored. | Depend only on the task, the length and the query. |
+# | Precision | float32. | Large matrix products train in bfloat16 where the hardware has it. Weights and all scores stay in float32 or better. |
+# | Slots | 11 unless given. | The modulus unless given. |
+# | Metrics | Mass, cross-entropy, top-1, purity and entropy. | Those, with KL, total variation, recall and weighted purity. |
+# | Arms | Twelve. | Those, the fully learned MLP at $p=31$, the multilinear executor and its controls. |
+#
+# ### Limits
+#
+# - The task suits slots: arithmetic moves each state to one state, and at most $p$ are ever possible.
+#   A noisy step, or a belief that can grow, would break the one-state-a-slot reading.
+# - The instructions arrive parsed, and each constant has a learned row of its own. A constant, or a
+#   modulus, that training never showed is beyond the model.
+# - The certificate is for the snapped executor. The soft one is only measured, on sampled programs.
+# - The MLP and the GRU got the search over rates shown above, and the CPU time of the multilinear
+#   executor. Its starting recipe came from earlier trials, and they had no such head start.
+# - Intervals rest on a handful of seeds, and some controls have one or two.
+# - The published runs used a CPU. The CUDA path has never run on a GPU.
+#
+# ### How to rerun
+#
+# ```
+# make report                      # one seed of each stage
+# slotlib run slots --workers 2    # all five seeds
+# slotlib run slots --workers 2 --params params/slots/controls.yaml
+# slotlib trace "d=3; A=A+4; A%5=2; B=B+A" --model slots-p31
+# ```
+#
+# Each run's record holds the `slotlib train` command that repeats it alone. The original is in
+# [ericflo/small-model-experimentation](https://github.com/ericflo/small-model-experimentation),
+# under Apache-2.0; its figures are quoted from commit `ebba8bfe`.
+#
+# ### Audit
+#
+# Each file that a run's record lists was checked against its size and hash when this page was
+# rendered. Published runs keep their tables, and weights only for the published models.
+# `slotlib audit` repeats the check, and also fails if a figure is not embedded, or if a run or this
+# page has changed since.
+
+# %%
+display(Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions"))
