@@ -384,8 +384,14 @@ display(
     Table(summaries.by_modulus(scale, scale_labels)),
     Text(f"""
         {claim(largest.min >= 0.99, f"The same recipe reaches {percent(largest)} at p=257.", "")}
-        {claim(query_only.min >= 0.99, '''One answer at the end of each program is supervision
-        enough at p=31, given more steps, short programs at first and a small entropy term.''', "")}
+        {
+        claim(
+            query_only.min >= 0.99,
+            '''One answer at the end of each program is supervision
+        enough at p=31, given more steps, short programs at first and a small entropy term.''',
+            "",
+        )
+    }
         {scale.source}
     """),
 )
@@ -408,7 +414,31 @@ recipe = (main + controls).only(*recipe_labels)
 tuned, tuned_oracle, no_gain = (
     control.get(f"recipe_{name}", nothing) for name in ("sinkhorn_mlp", "oracle_mlp", "no_gain")
 )
-RECIPE
+architecture = solved and tuned.max < 0.5
+Finding(
+    "recipe",
+    claim(
+        architecture,
+        "The gain comes from the architecture, and not from the recipe",
+        "Recipe and architecture at p=31",
+    ),
+    figures.bars(recipe, recipe_labels),
+    """All at p=31. With *our recipe*, the MLP has the optimizer, the copy gain and at least the CPU
+    time of the multilinear executor, at the best rate of its own search.""",
+    claim(
+        architecture,
+        f"""With oracle slots, the recipe takes the MLP from {percent(mlp_24)} to
+        {percent(tuned_oracle)}. With a learned start, it takes it from {percent(learned_mlp_24)} to
+        {percent(tuned)}. Changing the transition alone then gives {percent(ours_24)}. """,
+    )
+    + claim(
+        solved and no_gain.min < 0.99,
+        f"Without the copy gain, the seeds end at {each_seed(no_gain)} percent.",
+        "",
+    ),
+    summaries.by_arm(recipe, recipe_labels),
+    recipe.source,
+)
 
 # %%
 cross_labels = {
@@ -417,7 +447,16 @@ cross_labels = {
     for start in ("oracle", "learned", "Sinkhorn")
 } | {"other_routed": "Sinkhorn + routed primitives", "other_gru": "GRU, no slots"}
 cross = controls.only(*cross_labels)
-CROSS
+Finding(
+    "crossed",
+    "Initializers crossed with transitions",
+    figures.bars(cross, cross_labels),
+    """Every arm has our recipe. *Routed primitives* learns only which hard-coded operation to apply,
+    as the original's follow-ups do. The GRU has as many parameters as Sinkhorn + multilinear.""",
+    "",
+    summaries.by_arm(cross, cross_labels),
+    cross.source,
+)
 
 # %%
 widths = controls.only("width_*")
@@ -427,7 +466,11 @@ width_labels = {
 }
 enough = {
     world: min(
-        (widths.settings[a]["factor_dim"] for a in widths.only(f"width_{world}_*").arms if control[a].min >= 0.99),
+        (
+            widths.settings[a]["factor_dim"]
+            for a in widths.only(f"width_{world}_*").arms
+            if control[a].min >= 0.99
+        ),
         default=None,
     )
     for world in ("modular", "latin")
@@ -459,7 +502,16 @@ held_labels = {
     f"{s['holdout_share']:.0%} held out"
     for arm, s in held.settings.items()
 }
-HOLDOUT
+Finding(
+    "holdout",
+    "Held-out pairs",
+    figures.holdout(held, held_labels),
+    """In training, a state is dropped just before it would enter a cross operation as a held-out pair
+    (A, B). The bars score the snapped transition on those pairs alone.""",
+    "",
+    summaries.holdout(held, held_labels),
+    held.source,
+)
 
 # %%
 spectral_labels = dict.fromkeys(ours.arms, "p=31") | {
@@ -468,12 +520,28 @@ spectral_labels = dict.fromkeys(ours.arms, "p=31") | {
 }
 spectral = (main + controls).only(*spectral_labels)
 peaked, flat = (concentration(controls.only(arm)) for arm in ("modulus_11", "width_latin_64"))
-SPECTRA
+Finding(
+    "spectra",
+    "Spectra of the learned factors",
+    figures.spectra(spectral, spectral_labels),
+    """""",
+    "",
+    summaries.spectra(spectral, spectral_labels),
+    spectral.source,
+)
 
 # %%
 capacity = controls.only("capacity_*")
 capacity_labels = {arm: f"{s['slot_capacity']} slots" for arm, s in capacity.settings.items()}
-CAPACITY
+Finding(
+    "capacity",
+    "Capacity",
+    figures.bars(capacity, capacity_labels),
+    """""",
+    "",
+    summaries.by_arm(capacity, capacity_labels),
+    capacity.source,
+)
 
 # %% [markdown]
 # ### Method
@@ -542,8 +610,14 @@ verdicts = beside["in spread"]
 display(
     Table(beside),
     Text(f"""
-        {claim((verdicts != "n/a").any(), f'''{(verdicts == "yes").sum()} of the
-        {(verdicts != "n/a").sum()} published figures compared are in spread.''', "")}
+        {
+        claim(
+            (verdicts != "n/a").any(),
+            f'''{(verdicts == "yes").sum()} of the
+        {(verdicts != "n/a").sum()} published figures compared are in spread.''',
+            "",
+        )
+    }
         {(smoke + pilot + main).source}
     """),
 )
@@ -571,7 +645,7 @@ for name in sorted(set(sections) - set(STAGES)):
 # ### Interpretation
 
 # %%
-INTERPRETATION
+Text("")
 
 # %% [markdown]
 # ### Departures from the original
@@ -621,4 +695,6 @@ INTERPRETATION
 # page has changed since.
 
 # %%
-display(Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions"))
+display(
+    Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions")
+)

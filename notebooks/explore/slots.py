@@ -67,13 +67,22 @@ class TableTransition(slots.Transition):
         raw = 4 * pairs @ self.table(op * self.p + arg).unflatten(-1, (self.p**2, -1))
         a, b, keep = raw.split([self.p, self.p, 1], dim=-1)
         log_weights = state.log_weights + torch.nn.functional.logsigmoid(keep[..., 0])
-        return slots.SlotState.from_probs((a + 2 * state.a).softmax(-1), (b + 2 * state.b).softmax(-1), log_weights)
+        return slots.SlotState.from_probs(
+            (a + 2 * state.a).softmax(-1), (b + 2 * state.b).softmax(-1), log_weights
+        )
 
 
 # %%
 results = slotlib.sweep(
     "slots",
-    base={"modulus": 7, "observe_mod": 3, "train_max_len": 4, "train_steps": 200, "batch_size": 64, "eval_examples": 64},
+    base={
+        "modulus": 7,
+        "observe_mod": 3,
+        "train_max_len": 4,
+        "train_steps": 200,
+        "batch_size": 64,
+        "eval_examples": 64,
+    },
     arms={
         "table": {"transition_mode": TableTransition, "lr": 0.05},
         "multilinear": {"transition_mode": "multilinear", "factor_dim": 32, "lr": 0.05},

@@ -44,9 +44,11 @@ arms:
     supervision: final_query
     slot_entropy_weight: 0.003
     weight_decay: 0.05
-    train_steps: 4000
+    train_steps: 3000
+    # Programs of no steps show the initializer alone, and the first steps are learned on top of it.
+    train_min_len: 0
     curriculum_len: 2
-    curriculum_hold: 0.6
+    curriculum_hold: 0.5
     curriculum_growth: 0.3
 
   # The recipe or the architecture? Rates come from tuning.yaml.
