@@ -20,7 +20,6 @@ from slotlib.lab.prose import (
     Table,
     Text,
     claim,
-    counted,
     each_seed,
     escape_markdown,
     number,
@@ -29,13 +28,11 @@ from slotlib.lab.prose import (
 )
 from slotlib.studies.slots import figures, summaries, trace
 from slotlib.studies.slots.labels import arm_labels
-from slotlib.studies.slots.metrics import BELIEF_MASS, QUERY_MASS
+from slotlib.studies.slots.metrics import QUERY_MASS
 from slotlib.studies.slots.original import VARIANTS
 from slotlib.studies.slots.stored_models import published_models
 from slotlib.studies.slots.tables import (
     concentration,
-    holdout_accuracy,
-    longest,
     measured,
     wrong_entries,
 )

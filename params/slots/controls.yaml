@@ -54,7 +54,7 @@ arms:
   # The recipe or the architecture? Rates come from tuning.yaml.
   recipe_no_gain: {<<: &p31 {modulus: 31, observe_mod: 5, factor_dim: 64, train_steps: 800}, copy_gain: false}
   recipe_sinkhorn_mlp: &mlp31
-    {<<: *p31, transition_mode: neural, copy_gain: true, slot_dim: 64, hidden_dim: 160, lr: 0.015}
+    {<<: *p31, transition_mode: neural, copy_gain: true, slot_dim: 64, hidden_dim: 160, lr: 0.005}
   recipe_oracle_mlp: {<<: *mlp31, init_mode: oracle}
 
   cross_oracle_multilinear: {init_mode: oracle}
