@@ -26,7 +26,7 @@ arms:
     {modulus: 61, observe_mod: 7, factor_dim: 64, batch_size: 64, train_max_len: 6, train_steps: 1200, seeds: [0]}
   modulus_97:
     {modulus: 97, observe_mod: 8, factor_dim: 96, batch_size: 64, train_max_len: 6, train_steps: 1500}
-  modulus_257:
+  modulus_257_phase_1: &p257
     modulus: 257
     observe_mod: 16
     factor_dim: 96
@@ -36,6 +36,17 @@ arms:
     eval_examples: 64
     certify: false
     seeds: [0]
+  # The first phase leaves the constants half learned: each is rare, and a program with few live
+  # states gives a noisy gradient. One-step programs keep all states alive. They cannot come first,
+  # because after one step B=B+c and A=A-c leave the same belief.
+  modulus_257:
+    <<: *p257
+    after: modulus_257_phase_1
+    train_max_len: 1
+    batch_size: 160
+    train_steps: 500
+    lr: 0.03
+    lr_decay_share: 0.4
 
   final_query_p31:
     modulus: 31
