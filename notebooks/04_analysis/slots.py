@@ -33,6 +33,7 @@ from slotlib.studies.slots.original import VARIANTS
 from slotlib.studies.slots.stored_models import published_models
 from slotlib.studies.slots.tables import (
     concentration,
+    holdout_accuracy,
     measured,
     wrong_entries,
 )
@@ -60,7 +61,7 @@ nothing = measured(controls.only())
 # %% [markdown]
 # ## Slots: learning an exact machine
 #
-# Two hidden registers, A and B, hold numbers modulo a prime or any other modulus $p$. A program
+# Two hidden registers, A and B, hold numbers modulo $p$. A program
 # adds to them, subtracts from them, and now and then gives a clue, such as "A leaves 2 when divided
 # by 5". A reader who follows along does not know the registers, but knows exactly which pairs
 # (A, B) are *still possible*. That set is the **belief**.
@@ -126,7 +127,7 @@ shown = [name for name in ("slots-p31", "slots-p31-mlp") if name in published_mo
 for program in (
     "d=3; A=A+4; A%5=2; B=B+A",
     "d=17; A=A+B; B=B-A; A=A-B; B%5=1",
-    "d=8; B%5=0; A=A-12; B=B+A; A%5=3; A=A+B",
+    "d=8; B%5=0; A=A-12; B=B+A; A%5=1; A=A+B",
 ):
     display(trace(program, *shown))
 
@@ -335,7 +336,7 @@ Finding(
     claim(
         works,
         f"""Training lowers the loss in every run, and the ceiling's KL divergence from the truth is
-        at most {number(smoke_ceiling.max, 6)}.""",
+        {number(smoke_ceiling.max, 6)}.""",
     ),
     summaries.by_arm(smoke),
     smoke.source,
@@ -367,30 +368,45 @@ display(
 # Time is for training alone. Memory is the peak of the whole process, Python and torch included.
 
 # %%
+phases = controls.only("modulus_257_phase_*", "modulus_257")
 scale = (
     controls.only("modulus_7", "modulus_11", "modulus_12")
     + ours
-    + controls.only("modulus_*", "final_query_p31")
+    + controls.only("modulus_61", "modulus_97")
+    + phases
+    + controls.only("final_query_*")
 )
 scale_labels = {
-    arm: f"p={s['modulus']}" + (", query only" if s["supervision"] == "final_query" else "")
+    arm: f"p={s['modulus']}"
+    + (f", phase {phases.arms.index(arm) + 1}" if arm in phases.arms else "")
+    + (f", query only, batch {s['batch_size']}" if s["supervision"] == "final_query" else "")
     for arm, s in scale.settings.items()
 }
-largest, query_only = (control.get(arm, nothing) for arm in ("modulus_257", "final_query_p31"))
+one_phase, largest, noisy, query_only = (
+    control.get(arm, nothing)
+    for arm in ("modulus_257_phase_1", "modulus_257", "final_query_batch_128", "final_query_p31")
+)
+at_257 = claim(
+    largest.min >= 0.99 and one_phase.max < 0.5,
+    f"""**At p=257 the recipe alone fails**, at {percent(one_phase)}. Two short phases more bring it
+    to {percent(largest)}, in {number(sum(phases.fact("cpu_seconds").values) / 60, 0)} CPU-minutes
+    for all three. Phase 2 has programs of one step, in which every state is alive, so that each of
+    the many constants gets a clean gradient. One step does not say which slot keeps which value,
+    and phase 3 restores that with programs of up to three. Each phase was chosen after a look at
+    the one before, on this one seed, so the row shows what is possible and is no tested recipe.""",
+    "",
+)
+from_queries = claim(
+    query_only.min >= 0.99 > noisy.min,
+    f"""**One answer at the end of each program is supervision enough** at p=31, given more steps,
+    short programs at first and a small entropy term. A first recipe ended at {each_seed(noisy)}
+    percent. With twice the batch and half the longest program, the same seeds end at
+    {each_seed(query_only)}.""",
+    "",
+)
 display(
     Table(summaries.by_modulus(scale, scale_labels)),
-    Text(f"""
-        {claim(largest.min >= 0.99, f"The same recipe reaches {percent(largest)} at p=257.", "")}
-        {
-        claim(
-            query_only.min >= 0.99,
-            '''One answer at the end of each program is supervision
-        enough at p=31, given more steps, short programs at first and a small entropy term.''',
-            "",
-        )
-    }
-        {scale.source}
-    """),
+    Text(f"{scale.source}\n\n{at_257}\n\n{from_queries}"),
 )
 
 # %% [markdown]
@@ -426,11 +442,11 @@ Finding(
         architecture,
         f"""With oracle slots, the recipe takes the MLP from {percent(mlp_24)} to
         {percent(tuned_oracle)}. With a learned start, it takes it from {percent(learned_mlp_24)} to
-        {percent(tuned)}. Changing the transition alone then gives {percent(ours_24)}. """,
+        {percent(tuned)}. Changing the transition alone then gives {percent(ours_24)}.""",
     )
     + claim(
         solved and no_gain.min < 0.99,
-        f"Without the copy gain, the seeds end at {each_seed(no_gain)} percent.",
+        f" Without the copy gain, the seeds end at {each_seed(no_gain)} percent.",
         "",
     ),
     summaries.by_arm(recipe, recipe_labels),
@@ -444,13 +460,38 @@ cross_labels = {
     for start in ("oracle", "learned", "Sinkhorn")
 } | {"other_routed": "Sinkhorn + routed primitives", "other_gru": "GRU, no slots"}
 cross = controls.only(*cross_labels)
+crossed = {label: control.get(arm, nothing) for arm, label in cross_labels.items()}
+both_matter = (
+    crossed["Sinkhorn + multilinear"].min > 0.99
+    and crossed["Sinkhorn + exact"].min > 0.99
+    and all(crossed[label].max < 0.99 for label in ("learned + exact", "learned + multilinear"))
+    and crossed["Sinkhorn + MLP"].max < 0.99
+)
+routed = controls.only("other_routed")
 Finding(
     "crossed",
-    "Initializers crossed with transitions",
+    claim(
+        both_matter,
+        "It takes both the initializer and the transition",
+        "Initializers crossed with transitions",
+    ),
     figures.bars(cross, cross_labels),
     """Every arm has our recipe. *Routed primitives* learns only which hard-coded operation to apply,
-    as the original's follow-ups do. The GRU has as many parameters as Sinkhorn + multilinear.""",
-    "",
+    as the original's follow-ups do. The GRU has about as many parameters as Sinkhorn +
+    multilinear.""",
+    claim(
+        both_matter and crossed["GRU, no slots"].max < 0.2,
+        f"""An MLP initializer holds exact arithmetic to {percent(crossed["learned + exact"])} and
+        the multilinear transition to {percent(crossed["learned + multilinear"])}. The Sinkhorn one
+        lifts both past 99%, and the MLP transition only to {percent(crossed["Sinkhorn + MLP"])}.
+        The GRU reaches {percent(crossed["GRU, no slots"])}.""",
+    )
+    + claim(
+        wrong_entries(routed).max == 0,
+        f""" Routing picks the right primitive for every instruction, and keeps
+        {percent(measured(routed))}. At p=31, the follow-ups publish 98.1% for their routers.""",
+        "",
+    ),
     summaries.by_arm(cross, cross_labels),
     cross.source,
 )
@@ -476,7 +517,7 @@ Finding(
     "latin_square",
     claim(
         enough["latin"] is not None,
-        "The same code learns a world with no arithmetic in it",
+        "The same code learns a random table in place of addition",
         "Modular and random worlds, by width",
     ),
     figures.bars(widths, width_labels),
@@ -499,13 +540,24 @@ held_labels = {
     f"{s['holdout_share']:.0%} held out"
     for arm, s in held.settings.items()
 }
+few, some, most, random_table = (
+    holdout_accuracy(held.only(f"holdout_{name}"), "held out")
+    for name in ("10", "30", "60", "latin_30")
+)
+rule = few.min > 0.9 and some.min > 0.7 and max(most.max, random_table.max) < 0.3
 Finding(
     "holdout",
-    "Held-out pairs",
+    claim(rule, "Shown most pairs, it learns a rule and not a table", "Held-out pairs"),
     figures.holdout(held, held_labels),
     """In training, a state is dropped just before it would enter a cross operation as a held-out pair
-    (A, B). The bars score the snapped transition on those pairs alone.""",
-    "",
+    (A, B). The bars score the snapped transition on those pairs alone. A random Latin square has no
+    rule to find.""",
+    claim(
+        rule,
+        f"""With a tenth of the pairs held out, {percent(few)} of the unseen entries are right, and
+        with three tenths, {percent(some)}. The Latin square gives {percent(random_table)}. With six
+        tenths held out, this budget finds no rule: {percent(most)}.""",
+    ),
     summaries.holdout(held, held_labels),
     held.source,
 )
@@ -513,16 +565,23 @@ Finding(
 # %%
 spectral_labels = dict.fromkeys(ours.arms, "p=31") | {
     "modulus_11": "p=11",
-    "width_latin_64": "Latin, p=11",
+    "width_latin_32": "Latin, p=11",
 }
 spectral = (main + controls).only(*spectral_labels)
-peaked, flat = (concentration(controls.only(arm)) for arm in ("modulus_11", "width_latin_64"))
+peaked, flat = (concentration(controls.only(arm)) for arm in ("modulus_11", "width_latin_32"))
+waves = peaked.min > flat.max
 Finding(
     "spectra",
-    "Spectra of the learned factors",
+    claim(waves, "The learned factors lean toward waves", "Spectra of the learned factors"),
     figures.spectra(spectral, spectral_labels),
-    """""",
-    "",
+    """A row is the Fourier spectrum of one product's factor for A, in `A=A+B`, for the first seed. A
+    pure wave would be a single dark cell.""",
+    claim(
+        waves,
+        f"""At p=11, a factor has {percent(peaked)} of its power at its strongest frequency, against
+        {percent(flat)} in the random world. Products of waves add their phases, which is how a
+        product can compute a sum. The modules were given no waves.""",
+    ),
     summaries.spectra(spectral, spectral_labels),
     spectral.source,
 )
@@ -530,12 +589,18 @@ Finding(
 # %%
 capacity = controls.only("capacity_*")
 capacity_labels = {arm: f"{s['slot_capacity']} slots" for arm, s in capacity.settings.items()}
+six, nine, eleven, sixteen = (control.get(f"capacity_{n}", nothing) for n in (6, 9, 11, 16))
+one_each = six.max < nine.min and nine.max < 0.99 < eleven.min and sixteen.min > 0.99
 Finding(
     "capacity",
-    "Capacity",
+    claim(one_each, "It needs a slot for each state, and spare slots do no harm", "Capacity"),
     figures.bars(capacity, capacity_labels),
-    """""",
-    "",
+    "Eleven states are possible at the start.",
+    claim(
+        one_each,
+        f"""Six slots keep {percent(six)} and nine keep {percent(nine)}. Eleven keep
+        {percent(eleven)}, and sixteen {percent(sixteen)}.""",
+    ),
     summaries.by_arm(capacity, capacity_labels),
     capacity.source,
 )
@@ -642,7 +707,25 @@ for name in sorted(set(sections) - set(STAGES)):
 # ### Interpretation
 
 # %%
-Text("")
+Text(
+    claim(
+        architecture and both_matter,
+        """The original's collapse is real, but it is not a limit of learning. It has two causes, and
+        each has a cure that knows no arithmetic.
+
+        The first is the start. Slots must divide the states among themselves, and an MLP that fills
+        each slot alone has nothing to stop two of them from taking the same state. Normalizing over
+        slots does stop it.
+
+        The second is the step. A sum of two registers depends on both at once: neither alone says
+        anything about the result. An MLP must build that interaction from features that it adds,
+        and at p=31 it does not within these budgets. A product has the interaction from the first
+        step.
+
+        These are our readings of the controls above. The controls show which parts matter, and do
+        not prove why.""",
+    )
+)
 
 # %% [markdown]
 # ### Departures from the original
@@ -680,7 +763,7 @@ Text("")
 # slotlib trace "d=3; A=A+4; A%5=2; B=B+A" --model slots-p31
 # ```
 #
-# Each run's record holds the `slotlib train` command that repeats it alone. The original is in
+# A run that starts from scratch records the `slotlib train` command that repeats it. The original is in
 # [ericflo/small-model-experimentation](https://github.com/ericflo/small-model-experimentation),
 # under Apache-2.0; its figures are quoted from commit `ebba8bfe`.
 #

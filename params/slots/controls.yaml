@@ -36,10 +36,9 @@ arms:
     eval_examples: 64
     certify: false
     seeds: [0]
-  # The first phase leaves the constants half learned: each is rare, and a program with few live
-  # states gives a noisy gradient. One-step programs keep all states alive. They cannot come first,
-  # because after one step B=B+c and A=A-c leave the same belief.
-  modulus_257:
+  # Phase 1 leaves the constants half learned: each is rare, and a program with few live states
+  # gives a noisy gradient. One-step programs keep every state alive.
+  modulus_257_phase_2:
     <<: *p257
     after: modulus_257_phase_1
     train_max_len: 1
@@ -47,8 +46,11 @@ arms:
     train_steps: 500
     lr: 0.03
     lr_decay_share: 0.4
+  # One step cannot come first or last: it does not say which slot keeps which value.
+  modulus_257:
+    {<<: *p257, after: modulus_257_phase_2, train_max_len: 3, train_steps: 350, lr: 0.02, lr_decay_share: 0.5}
 
-  final_query_p31:
+  final_query_batch_128: &query
     modulus: 31
     observe_mod: 5
     factor_dim: 64
@@ -61,6 +63,8 @@ arms:
     curriculum_len: 2
     curriculum_hold: 0.5
     curriculum_growth: 0.3
+  # The training loss above rises as programs grow, so this one has less noise in its gradient.
+  final_query_p31: {<<: *query, batch_size: 256, train_max_len: 4}
 
   # The recipe or the architecture? Rates come from tuning.yaml.
   recipe_no_gain: {<<: &p31 {modulus: 31, observe_mod: 5, factor_dim: 64, train_steps: 800}, copy_gain: false}
@@ -77,12 +81,14 @@ arms:
   cross_sinkhorn_mlp: *mlp
   cross_learned_exact: {<<: *learned, transition_mode: exact, lr: 0.015}
   cross_sinkhorn_exact: {transition_mode: exact}
-  other_routed: {transition_mode: routed, train_steps: 300}
+  other_routed: {transition_mode: routed}
   other_gru: {transition_mode: gru, slot_dim: 16, hidden_dim: 70, train_steps: 900, lr: 0.05, certify: false}
 
+  width_modular_4: {factor_dim: 4}
   width_modular_8: {factor_dim: 8}
   width_modular_16: {factor_dim: 16}
   width_modular_32: {}
+  width_latin_8: {latin_seed: 0, factor_dim: 8}
   width_latin_16: {latin_seed: 0, factor_dim: 16}
   width_latin_32: {latin_seed: 0}
   width_latin_64: {latin_seed: 0, factor_dim: 64}

@@ -32,8 +32,9 @@ arms:
   mlp_p31_lr0.0015: {<<: *mlp31, lr: 0.0015}
   mlp_p31_lr0.015: {<<: *mlp31, lr: 0.015}
   mlp_p31_lr0.05: {<<: *mlp31, lr: 0.05}
-  final_query_from_0: &query
+  final_query_batch_128: &query
     {transition_mode: multilinear, modulus: 31, observe_mod: 5, factor_dim: 64, supervision: final_query,
      lr: 0.05, weight_decay: 0.05, slot_entropy_weight: 0.003, train_steps: 3000, train_min_len: 0,
      curriculum_len: 2, curriculum_hold: 0.5, curriculum_growth: 0.3, certify: true, seeds: [100, 101]}
+  final_query_batch_256: {<<: *query, batch_size: 256, train_max_len: 4, seeds: [100]}
 seeds: [100]

@@ -93,7 +93,9 @@ class Store:
             return Job(run.settings, run.seed, device, folder, parent, advance)
 
         def record(target: Path, facts: dict[str, Any]) -> None:
-            command = run.study.command and run.study.command(run.settings, run.seed)
+            # A study's own command starts from scratch, so it cannot repeat a run with a parent.
+            own = None if run.parent else run.study.command
+            command = own and own(run.settings, run.seed)
             skipped = (RECORD, PROGRESS, training.CHECKPOINT)
             files = [
                 f for f in sorted(target.glob("[!.]*")) if f.is_file() and f.name not in skipped
