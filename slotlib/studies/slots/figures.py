@@ -41,7 +41,8 @@ def by_length(
             axes.plot([], color=plots.INK, label="original, as published", **plots.ORIGINAL_MARK)
         one_world = len({settings["modulus"] for settings in results.settings.values()}) == 1
         if one_world and metric in (BELIEF_MASS, QUERY_MASS):
-            axes.plot(chance(results, metric), ":", color=plots.GREY, label="chance")
+            level = chance(results, metric)
+            axes.plot(level[level.index.isin(rows.length)], ":", color=plots.GREY, label="chance")
         trained = {s["train_max_len"] for s in results.settings.values() if s["train_steps"]}
         if len(trained) == 1 and (limit := trained.pop()) > rows.length.min():
             axes.axvspan(
