@@ -39,8 +39,8 @@ from slotlib.studies.slots.tables import (
 )
 
 sections = slotlib.load_results("slots", out)
-STAGES = ("smoke", "pilot", "main", "controls", "tuning")
-smoke, pilot, main, controls, tuning = (sections[name] for name in STAGES)
+STAGES = ("smoke", "pilot", "main", "controls", "tuning", "original_seed")
+smoke, pilot, main, controls, tuning, same_start = (sections[name] for name in STAGES)
 
 # The sentences below speak of p=31 and p=11, so they draw only on runs of those sizes.
 at_31 = main.where(lambda run: run.settings["modulus"] == 31)
@@ -663,26 +663,33 @@ display(
 # %% [markdown]
 # ### Results beside the original
 #
-# Belief mass on each stage's longest programs. The original ran one seed. Its figure is *in spread*
-# if it lies within our 95% prediction interval for one more seed, which takes at least two seeds.
+# Belief mass on each stage's longest programs. The original ran one seed. Its figure is *in range*
+# if it lies between our lowest and highest seed, and otherwise *near* if it lies within our 95%
+# prediction interval for one more seed. A sixth seed falls outside the range of five a third of the
+# time. *Seed 83* is this code with the original's seed, which gives the original's initial weights
+# but not its training programs.
 
 # %%
-beside = summaries.beside_original(smoke + pilot + main)
-verdicts = beside["in spread"]
-display(
-    Table(beside),
-    Text(f"""
-        {
-        claim(
-            (verdicts != "n/a").any(),
-            f'''{(verdicts == "yes").sum()} of the
-        {(verdicts != "n/a").sum()} published figures compared are in spread.''',
-            "",
-        )
-    }
-        {(smoke + pilot + main).source}
-    """),
+beside = summaries.beside_original(smoke + pilot + main, same_start)
+verdicts = beside.verdict.value_counts()
+inside, near, apart = (verdicts.get(name, 0) for name in ("in range", "near", "apart"))
+low_start = measured(same_start.only("seed83_pilot_learned_init_exact_full_belief"))
+high_start = measured(same_start.only("seed83_smoke_oracle_init_neural_transition"))
+smoke_mlp = measured(smoke.only("smoke_oracle_init_neural_transition"))
+counts = claim(
+    inside + near + apart > 0,
+    f"Of the published figures, {inside} are in range, {near} near and {apart} apart.",
+    "",
 )
+cause = claim(
+    near > 0 == apart and low_start.mean < by_belief.mean and high_start.mean > smoke_mlp.mean,
+    f"""Those outside the range are the luck of one seed, which begins with its initial weights. From
+    them, the pilot's learned + exact arm ends at {percent(low_start)}, against our mean of
+    {percent(by_belief)}, and the smoke stage's oracle + MLP arm at {percent(high_start)}, against
+    {percent(smoke_mlp)}. Each moves toward the published figure.""",
+    "",
+)
+display(Table(beside), Text(f"{counts} {cause} {(smoke + pilot + main).source}"))
 
 # %%
 in_float32 = controls.only("float32_pilot_neural")

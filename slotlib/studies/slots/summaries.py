@@ -10,6 +10,8 @@ from .metrics import BELIEF_MASS
 from .original import as_published
 from .tables import concentration, headline, holdout_accuracy, longest, measured, wrong_entries
 
+PUBLISHED_ROUNDING = 5e-4
+
 
 def _each_arm(results: Results, labels: Labels) -> list[tuple[str, Results]]:
     return [(label, results.only(arm)) for arm, label in arm_labels(results, labels).items()]
@@ -85,25 +87,26 @@ def first_wrong_entries(results: Results, labels: Labels = None, most: int = 10)
     return rows.assign(arm=rows.arm.map(arm_labels(results, labels)))
 
 
-def beside_original(results: Results) -> pd.DataFrame:
-    """`in spread`: is the published figure inside our prediction interval for one more seed?"""
+def _placement(ours: Estimate, published: float | None) -> str:
+    if published is None or len(ours) < 2:
+        return MISSING
+    if ours.min - PUBLISHED_ROUNDING <= published <= ours.max + PUBLISHED_ROUNDING:
+        return "in range"
+    return "near" if ours.could_give(published) else "apart"
+
+
+def beside_original(results: Results, same_start: Results) -> pd.DataFrame:
+    """`same_start` holds reruns from the original's initial weights, named `seed83_<arm>`."""
+    columns = ["arm", "L", "original, as published", "ours", "each seed", "verdict", "seed 83"]
     rows = []
     for arm in results.arms:
         runs = results.only(arm)
         ours, published = measured(runs), as_published(results, arm).get(longest(runs))
-        verdict = MISSING
-        if published is not None and len(ours) > 1:
-            # The published figures are rounded to a tenth of a percent.
-            inside = ours.could_give(published) or abs(ours.mean - published) < 5e-4
-            verdict = "yes" if inside else "no"
-        rows.append(
-            {"arm": arm, "L": longest(runs)}
-            | {"original, as published": MISSING if published is None else percent(published)}
-            | {"ours": percent_interval(ours), "each seed": each_seed(ours), "in spread": verdict}
-        )
-    return pd.DataFrame(
-        rows, columns=["arm", "L", "original, as published", "ours", "each seed", "in spread"]
-    )
+        quoted = MISSING if published is None else percent(published)
+        rerun = measured(same_start.only(f"seed83_{arm}"))
+        figures = quoted, percent_interval(ours), each_seed(ours), _placement(ours, published)
+        rows.append((arm, longest(runs), *figures, percent(rerun) if rerun else ""))
+    return pd.DataFrame(rows, columns=columns)
 
 
 def last_training_rows(results: Results) -> pd.DataFrame:
