@@ -700,8 +700,7 @@ Text(
         len(low) > 1 and low.could_give(full.mean),
         f"""**Precision does not move the results.** The pilot's MLP with oracle slots gives
         {each_seed(low)} (percent, by seed) when its products are trained in bfloat16, and
-        {each_seed(full)} in float32. The multilinear executor at p=31 gives
-        {percent(control.get("float32_headline", nothing))} in float32.""",
+        {each_seed(full)} in float32.""",
         "",
     )
 )

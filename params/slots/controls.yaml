@@ -69,7 +69,8 @@ arms:
   # The recipe or the architecture? Rates come from tuning.yaml.
   recipe_no_gain: {<<: &p31 {modulus: 31, observe_mod: 5, factor_dim: 64, train_steps: 800}, copy_gain: false}
   recipe_sinkhorn_mlp: &mlp31
-    {<<: *p31, transition_mode: neural, copy_gain: true, slot_dim: 64, hidden_dim: 160, lr: 0.005}
+    {<<: *p31, transition_mode: neural, copy_gain: true, slot_dim: 64, hidden_dim: 160, lr: 0.005,
+     seeds: [0, 1]}
   recipe_oracle_mlp: {<<: *mlp31, init_mode: oracle}
 
   cross_oracle_multilinear: {init_mode: oracle}
@@ -126,5 +127,4 @@ arms:
     eval_lengths: [12]
     eval_examples: 512
     certify: false
-  float32_headline: {<<: *p31, precision: float32, eval_examples: 512, eval_lengths: [24], seeds: [0]}
 seeds: [0, 1, 2]

@@ -11,6 +11,4 @@ arms:
      train_steps: 500, batch_size: 256, lr: 1.5e-3, eval_lengths: [3], eval_k: [3], eval_examples: 128}
   seed83_pilot_learned_init_exact_full_belief:
     {init_mode: learned, train_steps: 1400, lr: 2e-3}
-  seed83_pilot_oracle_init_neural_full_belief:
-    {transition_mode: neural, hidden_dim: 160, train_steps: 900, lr: 1.5e-3}
 seeds: [83]
