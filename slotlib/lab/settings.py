@@ -15,6 +15,10 @@ DEFAULT_MEMORY_GB = 16.0
 BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
+def setting(default: Any, description: str, **bounds: Any) -> Any:
+    return Field(default, description=description, **bounds)
+
+
 def split_list(value: Any) -> Any:
     """Accepts `3,6`, `[3, 6]` and `3` as well as a list, since flags arrive as text."""
     if isinstance(value, str):

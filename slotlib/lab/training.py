@@ -1,7 +1,7 @@
 """A training loop that can be killed at any moment and resumed to the same bits."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ CHECKPOINT, WEIGHTS, TRAIN_LOG = "checkpoint.safetensors", "weights.safetensors"
 CHECKPOINT_SECONDS = 2.0
 # Checkpoints are spaced further where they would take more than this share of the time.
 CHECKPOINT_SHARE = 0.01
+Optimizers = Sequence[torch.optim.Optimizer]
 
 
 @dataclass
@@ -29,57 +30,73 @@ class Position:
     log: list[dict[str, float]] = field(default_factory=list)
 
 
-def _save(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer, at: Position) -> None:
+def _prefix(number: int) -> str:
+    return f"optimizer{number or ''}/"
+
+
+def _save(path: Path, model: nn.Module, optimizers: Optimizers, at: Position) -> None:
     tensors = model_tensors(model)
-    for index, state in optimizer.state_dict()["state"].items():
-        tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items()}
+    for number, optimizer in enumerate(optimizers):
+        for index, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"{_prefix(number)}{index}/{name}": value for name, value in state.items()}
     if all(tensor.isfinite().all() for tensor in tensors.values()):
         save_tensors(path, tensors, {"position": asdict(at)})
 
 
-def _resume(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> Position:
+def _resume(path: Path, model: nn.Module, optimizers: Optimizers) -> Position:
     if not path.exists():
         return Position()
     tensors, record = load_tensors(path)
     restore_model(model, tensors, path)
-    state: dict[int, dict[str, Tensor]] = {}
-    for key, value in tensors.items():
-        if key.startswith("optimizer/"):
-            _, index, name = key.split("/")
-            state.setdefault(int(index), {})[name] = value
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+    for number, optimizer in enumerate(optimizers):
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in tensors.items():
+            if key.startswith(_prefix(number)):
+                _, index, name = key.split("/")
+                state.setdefault(int(index), {})[name] = value
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return Position(**record["position"])
 
 
 def fit(
     job: Job[Any],
     model: nn.Module,
-    optimizer: torch.optim.Optimizer,
+    optimizer: torch.optim.Optimizer | Optimizers,
     backward: Callable[[int, bool], dict[str, Tensor]],
     steps: int,
     rate: Callable[[int], float],
     max_grad_norm: float,
     log_every: int,
+    share_done: Callable[[int], float] | None = None,
 ) -> Position:
     """`backward(step, logged)` adds one batch's gradients and returns `loss` and what to log.
 
-    It and `rate` must depend on the step alone, counted from 0: that is all that resuming needs.
+    It and `rate` must depend only on the step, counted from 0, and on the model's tensors: that
+    is all that resuming needs. A parameter group's `rate_scale` multiplies the rate. Training ends
+    early once `share_done(steps taken)` reaches 1.
     """
     path = job.folder / CHECKPOINT
-    at = _resume(path, model, optimizer)
+    optimizers = optimizer if isinstance(optimizer, Sequence) else [optimizer]
+    share_done = share_done or (lambda taken: taken / steps)
+    at = _resume(path, model, optimizers)
     wall_origin, cpu_origin = time.monotonic() - at.seconds, time.process_time() - at.cpu_seconds
     next_checkpoint = 0.0
     finite_steps = torch.full((), at.step, device=job.device)
     model.train()
     for step in range(at.step, steps):
-        logged = step == 0 or (step + 1) % log_every == 0 or step + 1 == steps
+        if share_done(step) >= 1:
+            break
+        last = step + 1 == steps or share_done(step + 1) >= 1
+        logged = step == 0 or (step + 1) % log_every == 0 or last
         torch.manual_seed(job.seed << 32 | (step + 1))
-        for group in optimizer.param_groups:
-            group["lr"] = rate(step)
-        optimizer.zero_grad()
+        for each in optimizers:
+            for group in each.param_groups:
+                group["lr"] = rate(step) * group.get("rate_scale", 1)
+            each.zero_grad()
         values = backward(step, logged)
         norm = nn.utils.clip_grad_norm_(model.parameters(), max_grad_norm or torch.inf)
-        optimizer.step()
+        for each in optimizers:
+            each.step()
 
         # An accelerator counts on its own, and is asked only when the host must wait anyway.
         finite_steps += (values["loss"] + norm).isfinite() & (finite_steps == step)
@@ -99,10 +116,10 @@ def fit(
             )
         if due:
             began = time.monotonic()
-            _save(path, model, optimizer, at)
+            _save(path, model, optimizers, at)
             took = time.monotonic() - began
             next_checkpoint = began + max(CHECKPOINT_SECONDS, took / CHECKPOINT_SHARE)
-        job.advance(at.step / steps)
+        job.advance(share_done(at.step))
     return at
 
 

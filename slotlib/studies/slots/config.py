@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import BeforeValidator, PlainSerializer, PlainValidator, model_validator
 
 from ...lab.fingerprint import fingerprint
-from ...lab.settings import Settings, require_memory, sorted_integers, split_list
+from ...lab.settings import Settings, require_memory, setting, sorted_integers, split_list
 from .models.executor import Transition
 from .task.world import QUERIES, Op
 
@@ -40,10 +40,6 @@ def transition_name(mode: Any) -> str:
     return mode if isinstance(mode, str) else f"{mode.__name__}@{fingerprint(mode)}"
 
 
-def _setting(default: Any, description: str, **bounds: Any) -> Any:
-    return Field(default, description=description, **bounds)
-
-
 TransitionMode = Annotated[
     BuiltInTransition | type[Transition],
     PlainValidator(_transition),
@@ -58,62 +54,62 @@ class SlotSettings(Settings):
         | {"eval_seed", "long_lengths", "long_examples", "certify"}
     )
 
-    modulus: int = _setting(11, "registers hold 0 to modulus - 1", ge=2, le=MAX_MODULUS)
-    observe_mod: int = _setting(4, "a clue is a register modulo this", ge=1, le=1_000_000)
-    observe_prob: float = _setting(0.3, "chance that a step is a clue", ge=0, le=1)
-    op_family: Literal["full", "const", "cross"] = _setting("full", "arithmetic in programs")
-    query_family: Literal["all", "marginal", "relational"] = _setting("all", "queries in training")
-    latin_seed: int | None = _setting(
+    modulus: int = setting(11, "registers hold 0 to modulus - 1", ge=2, le=MAX_MODULUS)
+    observe_mod: int = setting(4, "a clue is a register modulo this", ge=1, le=1_000_000)
+    observe_prob: float = setting(0.3, "chance that a step is a clue", ge=0, le=1)
+    op_family: Literal["full", "const", "cross"] = setting("full", "arithmetic in programs")
+    query_family: Literal["all", "marginal", "relational"] = setting("all", "queries in training")
+    latin_seed: int | None = setting(
         None, "cross operations follow this random Latin square", ge=0, le=2**32
     )
-    holdout_share: float = _setting(
+    holdout_share: float = setting(
         0.0, "share of (A, B) pairs that no cross operation meets in training", ge=0, lt=1
     )
 
-    slot_capacity: int = _setting(None, "slots; the modulus unless given", ge=1, le=MAX_MODULUS)
-    init_mode: Literal["oracle", "learned", "sinkhorn"] = _setting("oracle", "the initializer")
-    transition_mode: TransitionMode = _setting("exact", "exact, neural, multilinear, routed or gru")
-    slot_dim: int = _setting(64, "width of an embedding", ge=1, le=65_536)
-    hidden_dim: int = _setting(128, "width of an MLP layer or of the GRU", ge=1, le=65_536)
-    factor_dim: int = _setting(64, "products for each register in multilinear", ge=1, le=65_536)
-    copy_gain: bool = _setting(None, "a learned pull to keep a value; on for multilinear")
-    init_logit_scale: float | None = _setting(
+    slot_capacity: int = setting(None, "slots; the modulus unless given", ge=1, le=MAX_MODULUS)
+    init_mode: Literal["oracle", "learned", "sinkhorn"] = setting("oracle", "the initializer")
+    transition_mode: TransitionMode = setting("exact", "exact, neural, multilinear, routed or gru")
+    slot_dim: int = setting(64, "width of an embedding", ge=1, le=65_536)
+    hidden_dim: int = setting(128, "width of an MLP layer or of the GRU", ge=1, le=65_536)
+    factor_dim: int = setting(64, "products for each register in multilinear", ge=1, le=65_536)
+    copy_gain: bool = setting(None, "a learned pull to keep a value; on for multilinear")
+    init_logit_scale: float | None = setting(
         None, "oracle slots as logits of +- this; one-hot unless given", ge=0, le=1_000
     )
-    temperature: float = _setting(1.0, "divides the logits of A and B", ge=0.001, le=1_000)
+    temperature: float = setting(1.0, "divides the logits of A and B", ge=0.001, le=1_000)
 
-    supervision: Literal["full_belief", "final_query"] = _setting("full_belief", "the loss")
-    belief_loss_weight: float = _setting(1.0, "weight of the belief term", ge=0)
-    query_loss_weight: float = _setting(0.0, "weight of the query term in full_belief", ge=0)
-    slot_entropy_weight: float = _setting(0.0, "weight of the slots' entropy", ge=0)
-    train_min_len: int = _setting(1, "shortest training program", ge=0, le=MAX_LENGTH)
-    train_max_len: int = _setting(6, "longest training program", ge=0, le=MAX_LENGTH)
-    curriculum_len: int | None = _setting(
+    supervision: Literal["full_belief", "final_query"] = setting("full_belief", "the loss")
+    belief_loss_weight: float = setting(1.0, "weight of the belief term", ge=0)
+    query_loss_weight: float = setting(0.0, "weight of the query term in full_belief", ge=0)
+    slot_entropy_weight: float = setting(0.0, "weight of the slots' entropy", ge=0)
+    train_min_len: int = setting(1, "shortest training program", ge=0, le=MAX_LENGTH)
+    train_max_len: int = setting(6, "longest training program", ge=0, le=MAX_LENGTH)
+    curriculum_len: int | None = setting(
         None, "longest training program at first", ge=0, le=MAX_LENGTH
     )
-    curriculum_hold: float = _setting(0.3, "share of steps held at curriculum_len", ge=0, le=1)
-    curriculum_growth: float = _setting(0.3, "share of steps over which it grows", ge=0, le=1)
-    train_steps: int = _setting(800, "optimizer steps", ge=0, le=100_000_000)
-    batch_size: int = _setting(256, "programs in a step", ge=1, le=1_000_000)
-    lr: float = _setting(1e-3, "AdamW's rate", ge=0, le=1e30)
-    lr_decay_share: float = _setting(0.0, "last share of steps, with the rate falling", ge=0, le=1)
-    adam_beta2: float = _setting(0.999, "AdamW's second beta", ge=0, lt=1)
-    weight_decay: float = _setting(1e-4, "AdamW's weight decay", ge=0)
-    max_grad_norm: float = _setting(1.0, "gradient clipping; 0 for none", ge=0)
-    log_every: int = _setting(100, "steps between rows of the training log", ge=1)
-    compile: bool = _setting(False, "pass the transition through torch.compile")
+    curriculum_hold: float = setting(0.3, "share of steps held at curriculum_len", ge=0, le=1)
+    curriculum_growth: float = setting(0.3, "share of steps over which it grows", ge=0, le=1)
+    train_steps: int = setting(800, "optimizer steps", ge=0, le=100_000_000)
+    batch_size: int = setting(256, "programs in a step", ge=1, le=1_000_000)
+    lr: float = setting(1e-3, "AdamW's rate", ge=0, le=1e30)
+    lr_decay_share: float = setting(0.0, "last share of steps, with the rate falling", ge=0, le=1)
+    adam_beta2: float = setting(0.999, "AdamW's second beta", ge=0, lt=1)
+    weight_decay: float = setting(1e-4, "AdamW's weight decay", ge=0)
+    max_grad_norm: float = setting(1.0, "gradient clipping; 0 for none", ge=0)
+    log_every: int = setting(100, "steps between rows of the training log", ge=1)
+    compile: bool = setting(False, "pass the transition through torch.compile")
 
-    eval_lengths: Lengths = _setting((3, 6, 9, 12), "program lengths to score")
-    eval_k: Lengths = _setting((0, 1, 2, 3, 6, 9, 12), "recurrent steps after which to score")
-    eval_query_types: Annotated[tuple[str, ...], BeforeValidator(_query_types)] = _setting(
+    eval_lengths: Lengths = setting((3, 6, 9, 12), "program lengths to score")
+    eval_k: Lengths = setting((0, 1, 2, 3, 6, 9, 12), "recurrent steps after which to score")
+    eval_query_types: Annotated[tuple[str, ...], BeforeValidator(_query_types)] = setting(
         QUERIES, "queries to score"
     )
-    eval_examples: int = _setting(512, "programs for each length and query", ge=1, le=1_000_000)
-    eval_batch_size: int = _setting(256, "programs scored together", ge=1, le=1_000_000)
-    eval_seed: int = _setting(0, "seed of the evaluation programs", ge=0, le=2**32)
-    long_lengths: Lengths = _setting((), "further lengths, scored at their end only")
-    long_examples: int = _setting(64, "programs for each long length and query", ge=1, le=1_000_000)
-    certify: bool = _setting(False, "check every entry of the initializer and the transition")
+    eval_examples: int = setting(512, "programs for each length and query", ge=1, le=1_000_000)
+    eval_batch_size: int = setting(256, "programs scored together", ge=1, le=1_000_000)
+    eval_seed: int = setting(0, "seed of the evaluation programs", ge=0, le=2**32)
+    long_lengths: Lengths = setting((), "further lengths, scored at their end only")
+    long_examples: int = setting(64, "programs for each long length and query", ge=1, le=1_000_000)
+    certify: bool = setting(False, "check every entry of the initializer and the transition")
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,60 @@
+"""From settings to networks and batches."""
+
+from itertools import product
+
+import numpy as np
+import torch
+from torch import nn
+
+from .config import MealySettings
+from .models.holding import Gates
+from .models.looped import LoopedTransformer
+from .models.maze import MazeNetwork
+from .task.sampler import Sampler, Split, random_traces
+from .task.traces import Traces
+
+
+class Networks(nn.Module):
+    """What a run on machines stores."""
+
+    def __init__(self, s: MealySettings) -> None:
+        super().__init__()
+        sizes = s.state_names, s.input_names, s.width, s.heads, s.mlp_width, s.layers
+        self.transformer = LoopedTransformer(*sizes, s.length_scaling)
+        self.gates = Gates(s.width) if s.fit_gates else None
+
+
+def build_networks(s: MealySettings, seed: int = 0) -> Networks:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        return Networks(s)
+
+
+def build_maze_network(s: MealySettings, seed: int = 0) -> MazeNetwork:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        return MazeNetwork(s.width)
+
+
+def machine_sizes(s: MealySettings) -> list[tuple[int, int]]:
+    return list(product(s.states, s.inputs))
+
+
+def build_sampler(s: MealySettings, split: Split) -> Sampler:
+    return Sampler(s.state_names, s.input_names, s.permutation, split)
+
+
+def training_traces(s: MealySettings, rng: np.random.Generator, length: int) -> Traces:
+    size = int(rng.choice(s.states)), int(rng.choice(s.inputs))
+    rows = build_sampler(s, "train").machines(rng, s.batch_machines, *size)
+    return random_traces(rng, rows, s.batch_traces, length)
+
+
+def evaluation_traces(
+    s: MealySettings, size: tuple[int, int], length: int, split: Split | None = None, draw: int = 0
+) -> Traces:
+    """The same for every arm and seed. Another `draw` gives other traces on the same machines."""
+    sampler = build_sampler(s, split or s.eval_split)
+    rows = sampler.machines(np.random.default_rng([s.eval_seed, *size]), s.eval_machines, *size)
+    rng = np.random.default_rng([s.eval_seed, *size, length, draw])
+    return random_traces(rng, rows, s.eval_traces, length)

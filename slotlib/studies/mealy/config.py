@@ -1,0 +1,149 @@
+"""The settings of one `mealy` run."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import model_validator
+
+from ...lab.settings import Settings, require_memory, setting, sorted_integers
+from .models.budgets import Budget
+
+MAX_LENGTH = 1_024
+MAX_NAMES = 64
+# Smaller machines have too few shapes to set some aside for testing.
+MIN_STATES, MIN_INPUTS = 3, 2
+Delays = Annotated[tuple[int, ...], sorted_integers(0, MAX_LENGTH)]
+
+
+class MealySettings(Settings):
+    EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
+        {"eval_machines", "eval_traces", "eval_seed", "eval_split", "eval_length_factors"}
+        | {"eval_delays", "interventions", "eval_maze_sizes", "eval_mazes", "eval_maze_loops"}
+    )
+
+    task: Literal["machine", "maze"] = setting("machine", "Mealy machines, or the maze check")
+    states: Annotated[tuple[int, ...], sorted_integers(MIN_STATES, MAX_NAMES)] = setting(
+        (4,), "numbers of states; a batch draws one"
+    )
+    inputs: Annotated[tuple[int, ...], sorted_integers(MIN_INPUTS, MAX_NAMES)] = setting(
+        (2,), "numbers of inputs; a batch draws one"
+    )
+    state_names: int = setting(8, "pool of names for states", ge=MIN_STATES, le=MAX_NAMES)
+    input_names: int = setting(4, "pool of names for inputs", ge=MIN_INPUTS, le=MAX_NAMES)
+    permutation: bool = setting(False, "each input permutes the states")
+    length: int = setting(32, "H: actions in a trace, at the end of training", ge=2, le=MAX_LENGTH)
+
+    width: int = setting(32, "width of a token, or channels of a pixel", ge=1, le=8_192)
+    heads: int = setting(2, "attention heads", ge=1, le=256)
+    mlp_width: int = setting(64, "width of the MLP", ge=1, le=65_536)
+    layers: int = setting(2, "layers in the looped block", ge=1, le=64)
+    length_scaling: bool = setting(False, "scale attention by the log of the number of keys")
+
+    objective: Literal["final_only", "all_prefix", "sampled_prefix"] = setting(
+        "final_only", "the supervised positions"
+    )
+    budget: Budget = setting("exact", "the loops at which the loss is taken")
+    extra_loops: int = setting(8, "loops past H in slack, jitter and m", ge=0, le=MAX_LENGTH)
+    hold_delays: Delays = setting((), "train with position k held after loop k + one of these")
+    fit_gates: bool = setting(False, "train the ready and safe gates alone, `after` another arm")
+    gate_traces: int = setting(2_048, "traces that the gates learn from", ge=1, le=1_000_000)
+
+    first_length: int = setting(1, "where the curriculum starts", ge=1, le=MAX_LENGTH)
+    advance_accuracy: float = setting(0.95, "accuracy at which it grows by one", ge=0, le=1)
+    train_steps: int = setting(6_000, "most optimizer steps", ge=0, le=100_000_000)
+    final_steps: int = setting(400, "stop after this many steps at H", ge=1, le=100_000_000)
+    decay_steps: int = setting(400, "last steps, with the rate falling", ge=1, le=100_000_000)
+    batch_machines: int = setting(16, "machines, or mazes, in a step", ge=1, le=100_000)
+    batch_traces: int = setting(4, "traces on each machine", ge=1, le=100_000)
+    lr: float = setting(1.5e-3, "AdamW's rate", gt=0, le=1e30)
+    muon_lr: float = setting(4e-3, "Muon's rate on the block; 0 for AdamW alone", ge=0, le=1e30)
+    rate_knee: float = setting(4.0, "rates scale by min(1, knee / H) ** rate_power", gt=0)
+    rate_power: float = setting(1.0, "see rate_knee", ge=0, le=8)
+    weight_decay: float = setting(0.0, "AdamW's weight decay", ge=0)
+    max_grad_norm: float = setting(1.0, "gradient clipping; 0 for none", ge=0)
+    log_every: int = setting(50, "steps between rows of the training log", ge=1)
+
+    eval_machines: int = setting(16, "machines for each length and size", ge=1, le=100_000)
+    eval_traces: int = setting(32, "traces on each of them", ge=1, le=100_000)
+    eval_seed: int = setting(0, "seed of the evaluation set", ge=0, le=2**32)
+    eval_split: Literal["test", "validation"] = setting("test", "tune on validation")
+    eval_length_factors: Annotated[tuple[int, ...], sorted_integers(1, 16)] = setting(
+        (1, 2), "lengths to score, as multiples of H"
+    )
+    eval_delays: Delays = setting((0, 1, 2, 4), "d in the freeze tests")
+    interventions: bool = setting(False, "run the swaps, freezes and resets")
+    eval_maze_sizes: Annotated[tuple[int, ...], sorted_integers(9, 129)] = setting(
+        (9, 33), "odd sizes of the test mazes"
+    )
+    eval_mazes: int = setting(128, "mazes of size 9; larger ones get fewer", ge=1, le=100_000)
+    eval_maze_loops: int = setting(120, "iteration at which a maze is read", ge=1, le=10_000)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for broken, message in self._rules():
+            if broken:
+                raise ValueError(message)
+        require_memory(self.memory_gb(), "lower length, a width, or a number of machines or traces")
+        return self
+
+    def _rules(self) -> list[tuple[bool, str]]:
+        maze = self.task == "maze"
+        lists = ("states", "inputs", "eval_delays", "eval_maze_sizes")
+        return [
+            *((not getattr(self, name), f"{name} must list at least one number") for name in lists),
+            (1 not in self.eval_length_factors, "eval_length_factors must include 1"),
+            (
+                max(self.states, default=0) > self.state_names,
+                f"states must be at most state_names ({self.state_names})",
+            ),
+            (
+                max(self.inputs, default=0) > self.input_names,
+                f"inputs must be at most input_names ({self.input_names})",
+            ),
+            (
+                not maze and self.width % self.heads > 0,
+                f"width ({self.width}) must be a multiple of heads ({self.heads})",
+            ),
+            (
+                self.first_length > self.length,
+                f"first_length ({self.first_length}) must be at most length ({self.length})",
+            ),
+            (bool(self.hold_delays) and self.budget != "exact", "hold_delays needs budget exact"),
+            (self.interventions and self.length < 4, "interventions need a length of at least 4"),
+            (
+                maze and (self.fit_gates or bool(self.hold_delays)),
+                "fit_gates and hold_delays need task machine",
+            ),
+            (any(size % 2 == 0 for size in self.eval_maze_sizes), "eval_maze_sizes must be odd"),
+            (self.precision == "bfloat16", "precision must be auto or float32 in this study"),
+        ]
+
+    @property
+    def most_loops(self) -> int:
+        extra = {"exact": 0, "double": self.length, "random_2x": self.length}
+        return self.length + extra.get(self.budget, self.extra_loops)
+
+    def memory_gb(self) -> float:
+        """A rough upper estimate, made without allocating anything."""
+        loops = self.most_loops * (2 if self.budget == "progressive" else 1)
+        if self.task == "maze":
+            pixels = max(81 * self.eval_mazes, max(self.eval_maze_sizes) ** 2)
+            scoring = pixels * (8 * self.width + self.eval_maze_loops)
+            training = self.batch_machines * 81 * loops * 6 * self.width
+            return 4 * (200 * self.width**2 + max(training, scoring)) / 1e9
+        rows = max(self.states) * max(self.inputs)
+
+        def numbers(machines: int, traces: int, length: int) -> int:
+            token = 12 * self.width + self.mlp_width + self.heads * (rows + length)
+            return machines * (
+                (rows + traces * (length + 1)) * token + 2 * traces * rows * self.width
+            )
+
+        training = (
+            numbers(self.batch_machines, self.batch_traces, self.length) * loops * self.layers
+        )
+        longest = self.length * max(self.eval_length_factors)
+        scoring = 3 * numbers(self.eval_machines, self.eval_traces, longest)
+        scoring += 8 * self.eval_machines * self.eval_traces * longest**2
+        lessons = 8 * self.fit_gates * self.gate_traces * self.length * 2 * self.width
+        parameters = self.layers * self.width * (4 * self.width + 2 * self.mlp_width)
+        return 4 * (4 * parameters + max(training, scoring, lessons)) / 1e9

@@ -1,0 +1,72 @@
+"""Accuracy against work, for every rule that decides when a position is held."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import pandas as pd
+import torch
+
+from ..models import holding
+from ..models.holding import Gates, Policy, run_holding
+from ..models.looped import LoopedTransformer
+from ..task.traces import Traces
+
+DELAYS = (0, 1, 2, 3, 4, 6, 8)
+THRESHOLDS = (0.3, 0.5, 0.7, 0.8, 0.9, 0.99, 0.999)
+# On validation machines a rule may lose this much, which leaves room for chance on the test set.
+ALLOWED_LOSS = 0.005
+TIMED_ROUNDS = 5
+
+
+def policies(model: LoopedTransformer, gates: Gates) -> Iterator[tuple[str, float, Policy]]:
+    """Each rule gets the same number of settings."""
+    for delay in DELAYS:
+        yield "fixed delay", delay, holding.after_delay(delay)
+    for threshold in THRESHOLDS:
+        yield "confidence", threshold, holding.when_confident(model, threshold)
+        yield "ready", threshold, holding.when_ready(gates, threshold)
+        yield "ready and safe", threshold, holding.when_ready_and_safe(gates, threshold)
+
+
+def _score(model: LoopedTransformer, traces: Traces, policy: Policy | None) -> dict[str, float]:
+    if policy is None:
+        hidden, updates = model.advance(model.begin(traces), traces.length).hidden, 1.0
+    else:
+        run = run_holding(model, traces, traces.length, policy)
+        hidden, updates = run.hidden, float(run.updates[..., 1:].float().mean()) / traces.length
+    right = model.answers(hidden[:, :, 1:]).cpu().numpy() == traces.answers
+    return {"endpoint": right[..., -1].mean(), "whole": right.all(-1).mean(), "updates": updates}
+
+
+def speed_up(plain: Callable[[], object], fast: Callable[[], object]) -> float:
+    """The median over rounds that time both in turn, so that both meet the same noise."""
+
+    def seconds(work: Callable[[], object]) -> float:
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return statistics.median(seconds(plain) / seconds(fast) for _ in range(TIMED_ROUNDS))
+
+
+@torch.no_grad()
+def halting(
+    model: LoopedTransformer, gates: Gates, validation: Traces, test: Traces
+) -> pd.DataFrame:
+    """`chosen` marks each rule's cheapest setting that is accurate enough on `validation`, or
+    failing that its most accurate. Only those are timed."""
+    needed = _score(model, validation, None)["endpoint"] - ALLOWED_LOSS
+    candidates = list(policies(model, gates))
+    tried = [_score(model, validation, policy) for *_, policy in candidates]
+    ranks = [(max(0, needed - score["endpoint"]), score["updates"]) for score in tried]
+    clean = partial(_score, model, test, None)
+    rows = [{"rule": "never", "setting": 0, "chosen": True, **clean(), "speed_up": 1.0}]
+    for index, (rule, value, policy) in enumerate(candidates):
+        rivals = [i for i, (other, *_) in enumerate(candidates) if other == rule]
+        chosen = index == min(rivals, key=ranks.__getitem__)
+        held = partial(_score, model, test, policy)
+        rows.append({"rule": rule, "setting": value, "chosen": chosen, **held()})
+        rows[-1]["speed_up"] = speed_up(clean, held) if chosen else None
+    return pd.DataFrame(rows)

@@ -1,0 +1,47 @@
+"""The `mealy` study as one value."""
+
+from typing import TYPE_CHECKING
+
+from ...lab.study import Study
+from .config import MealySettings
+from .evaluation import evaluate
+from .tables import checks, scores
+from .training import train
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ...lab.results import Results
+
+
+def cost(s: MealySettings) -> float:
+    """Seconds for the matrix products at 15 GFLOPS, which is what such narrow ones reach."""
+    if s.task == "maze":
+        return 1 + s.train_steps * s.batch_machines * s.most_loops * 81 * 162 * s.width**2 / 40e9
+    flops = 2 * s.layers * s.width * (4 * s.width + 2 * s.mlp_width + 2 * s.length)
+    trace = flops * s.length * s.most_loops / 15e9
+    if s.fit_gates:
+        return 1 + trace * (6 * s.gate_traces + 100 * s.eval_machines * s.eval_traces)
+    steps = min(s.train_steps, s.final_steps + 15 * (s.length - s.first_length))
+    scoring = 3 * sum(f * f for f in s.eval_length_factors) + 15 * s.interventions
+    training = 2 * steps * s.batch_machines * s.batch_traces
+    return 1 + trace * (training + scoring * s.eval_machines * s.eval_traces)
+
+
+def overview(results: "Results") -> "Figure":
+    from . import figures  # Workers need no plotting library.
+
+    return figures.overview(results)
+
+
+STUDY = Study(
+    name="mealy",
+    settings=MealySettings,
+    train=train,
+    evaluate=evaluate,
+    checks=checks,
+    scores=scores,
+    overview=overview,
+    conditions=("length",),
+    cost=cost,
+)

@@ -1,0 +1,1 @@
+"""Mealy machines and mazes, with their exact solutions."""

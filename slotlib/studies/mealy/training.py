@@ -1,0 +1,167 @@
+"""Trains one `mealy` run: a looped transformer, its gates, or the maze network."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from ...lab.errors import BadInput
+from ...lab.study import Job
+from ...lab.training import WEIGHTS, Position, finish, fit
+from ...lab.weights import load_tensors, restore_model
+from .build import build_maze_network, build_networks, training_traces
+from .config import MealySettings
+from .curriculum import Curriculum
+from .gate_lessons import gate_lessons
+from .models.budgets import draw_exits, states_at
+from .models.holding import Gates, after_delay, run_holding
+from .models.looped import Hidden, LoopedTransformer
+from .models.maze import MazeNetwork
+from .models.muon import Muon
+from .task.maze import random_mazes
+from .task.traces import Traces
+
+Backward = Callable[[int, bool], dict[str, Tensor]]
+ADAM_BETAS = (0.9, 0.98)
+MAZE_SIZE, GATE_BATCH = 9, 2_048
+
+
+def build_optimizers(s: MealySettings, model: nn.Module) -> list[torch.optim.Optimizer]:
+    named = dict(model.named_parameters())
+    in_block = [name for name in named if name.startswith("block.") and named[name].ndim == 2]
+    matrices = [named.pop(name) for name in in_block if s.muon_lr]
+    adam = torch.optim.AdamW(
+        named.values(), s.lr, ADAM_BETAS, weight_decay=s.weight_decay, fused=True
+    )
+    if not matrices:
+        return [adam]
+    muon = Muon(matrices, s.muon_lr)
+    muon.param_groups[0]["rate_scale"] = s.muon_lr / s.lr
+    return [adam, muon]
+
+
+def position_weights(
+    objective: str, traces: Traces, rng: np.random.Generator
+) -> Float[np.ndarray, "machine trace step"]:
+    """They sum to 1 over each trace."""
+    length, shape = traces.length, traces.start.shape
+    if objective == "all_prefix":
+        return np.full((*shape, length), 1 / length, np.float32)
+    chosen = np.full(shape, length - 1)
+    if objective == "sampled_prefix":
+        chosen = rng.integers(length, size=shape)
+    return np.eye(length, dtype=np.float32)[chosen]
+
+
+def exit_vectors(
+    s: MealySettings, model: LoopedTransformer, traces: Traces, rng: np.random.Generator
+) -> list[Hidden]:
+    if s.hold_delays:
+        policy = after_delay(int(rng.choice(s.hold_delays)))
+        return [run_holding(model, traces, traces.length, policy).hidden]
+    exits = draw_exits(s.budget, traces.length, s.extra_loops, rng)
+    return [state.hidden for state in states_at(exits, model, model.begin(traces))]
+
+
+def machine_loss(
+    s: MealySettings, model: LoopedTransformer, traces: Traces, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """The loss, and the share of endpoints that are right; both are means over the exits."""
+    hidden = torch.stack(exit_vectors(s, model, traces, rng))[..., 1:, :]
+    states, outputs, weights = (
+        torch.as_tensor(part).to(hidden.device, non_blocking=True).expand(hidden.shape[:-1])
+        for part in (traces.states, traces.outputs, position_weights(s.objective, traces, rng))
+    )
+    pairs = list(zip(model.logits(hidden), (states, outputs), strict=True))
+    losses = sum(F.cross_entropy(z.movedim(-1, 1), label, reduction="none") for z, label in pairs)
+    right = torch.stack([z[..., -1, :].argmax(-1) == label[..., -1] for z, label in pairs]).all(0)
+    return (weights * losses).sum(-1).mean(), right.float().mean()
+
+
+def _fit_transformer(job: Job[MealySettings], model: LoopedTransformer) -> tuple[Position, int]:
+    s, curriculum = job.settings, Curriculum(job.settings, job.device)
+
+    def backward(step: int, logged: bool) -> dict[str, Tensor]:
+        rng, length = np.random.default_rng([job.seed, step]), curriculum.length.clone()
+        traces = training_traces(s, rng, curriculum.batch_length(step, rng))
+        loss, accuracy = machine_loss(s, model, traces, rng)
+        loss.backward()
+        curriculum.observe(step, accuracy)
+        return {"loss": loss.detach(), "accuracy": accuracy, "length": length}
+
+    position = fit(
+        job, nn.ModuleDict({"model": model, "curriculum": curriculum}), build_optimizers(s, model),
+        backward, s.train_steps, curriculum.rate, s.max_grad_norm, s.log_every,
+        curriculum.share_done,
+    )  # fmt: skip
+    return position, int(curriculum.length)
+
+
+def _fit_plainly(job: Job[MealySettings], model: nn.Module, backward: Backward) -> Position:
+    s = job.settings
+
+    def rate(step: int) -> float:
+        return s.lr * min(1, (s.train_steps - step) / s.decay_steps)
+
+    optimizers = build_optimizers(s, model)
+    return fit(job, model, optimizers, backward, s.train_steps, rate, s.max_grad_norm, s.log_every)
+
+
+def _fit_gates(job: Job[MealySettings], model: LoopedTransformer, gates: Gates) -> Position:
+    vectors, labels = gate_lessons(job.settings, model, job.seed)
+
+    def backward(step: int, logged: bool) -> dict[str, Tensor]:
+        chosen = torch.randint(len(vectors), (GATE_BATCH,)).to(job.device, non_blocking=True)
+        loss = F.binary_cross_entropy_with_logits(gates(vectors[chosen]), labels[chosen])
+        loss.backward()
+        return {"loss": loss.detach()}
+
+    return _fit_plainly(job, gates, backward)
+
+
+def _fit_maze(job: Job[MealySettings], model: MazeNetwork) -> Position:
+    s = job.settings
+
+    def backward(step: int, logged: bool) -> dict[str, Tensor]:
+        rng = np.random.default_rng([job.seed, step])
+        images, paths = (
+            torch.as_tensor(part).float().to(job.device, non_blocking=True)
+            for part in random_mazes(rng, s.batch_machines, MAZE_SIZE)
+        )
+        exits = draw_exits(s.budget, s.length, s.extra_loops, rng)
+        states = states_at(exits, model, model.begin(images))
+        logits = torch.stack([model.logits(state.hidden) for state in states])
+        loss = F.binary_cross_entropy_with_logits(logits, paths.expand_as(logits))
+        loss.backward()
+        solved = ((logits > 0) == paths).flatten(2).all(-1)
+        return {"loss": loss.detach(), "accuracy": solved.float().mean()}
+
+    return _fit_plainly(job, model, backward)
+
+
+def _inherit(job: Job[MealySettings], model: nn.Module, prefix: str = "") -> None:
+    if job.parent_folder is not None:
+        origin = job.parent_folder / WEIGHTS
+        tensors = {name.removeprefix(prefix): t for name, t in load_tensors(origin)[0].items()}
+        restore_model(model, tensors, origin)
+
+
+def train(job: Job[MealySettings]) -> dict[str, Any]:
+    s, facts = job.settings, {"precision": "float32"}
+    if s.task == "maze":
+        network = build_maze_network(s, job.seed).to(job.device)
+        _inherit(job, network)
+        return finish(job, network, _fit_maze(job, network)) | facts
+    networks = build_networks(s, job.seed).to(job.device)
+    _inherit(job, networks.transformer, "transformer.")
+    if networks.gates is not None:
+        if job.parent_folder is None:
+            raise BadInput("fit_gates needs a trained transformer; name its arm in `after`")
+        return finish(job, networks, _fit_gates(job, networks.transformer, networks.gates)) | facts
+    position, length = _fit_transformer(job, networks.transformer)
+    progress = {"steps": position.step, "length_reached": length}
+    return finish(job, networks, position) | facts | progress
