@@ -53,6 +53,13 @@ def _all_studies() -> list[Any]:
     return [get_study(name) for name in STUDIES]
 
 
+def _implied(params: Path | None, overrides: list[str] | None) -> tuple[str, ...]:
+    """Settings belong to one study: the one whose folder holds the file, or else `slots`."""
+    if params and (folder := params.resolve().parent).parent.name == "params":
+        return (folder.name if folder.name in STUDIES else "slots",)
+    return ("slots",) if params or overrides else STUDIES
+
+
 @app.command()
 def run(
     studies: Annotated[list[str] | None, Argument(metavar="[STUDY]...")] = None,
@@ -77,7 +84,7 @@ def run(
         params=str(params or ""), out=str(_folder(out)), overrides=_pairs(overrides, "--set"),
         seeds=seeds or 0, device=device, workers=workers, scheduler=scheduler,
     )  # fmt: skip
-    chosen = [get_study(name) for name in dict.fromkeys(studies or STUDIES)]
+    chosen = [get_study(name) for name in dict.fromkeys(studies or _implied(params, overrides))]
     echo(pipeline.run(chosen, stage or [], options, _all_studies(), lambda s: echo(s, err=True)))
 
 
@@ -99,12 +106,14 @@ def report(
 
 @app.command()
 def check(
-    file: Path, study: StudyName = "slots", overrides: Overrides = None, seeds: Seeds = None
+    file: Path, study: StudyName = "", overrides: Overrides = None, seeds: Seeds = None
 ) -> None:
     """Validate a params file, and print its runs as JSON."""
     from .lab.params import load_plan
 
-    runs = load_plan(get_study(study), file, _pairs(overrides, "--set"), seeds).runs
+    runs = load_plan(
+        get_study(study or _implied(file, None)[0]), file, _pairs(overrides, "--set"), seeds
+    ).runs
     listed = [
         run.entry() | {"after": run.parent and run.parent.arm, "settings": run.settings.resolved()}
         for run in runs
@@ -138,8 +147,22 @@ def trace(
     ] = None,
     model: Annotated[str | None, Option(metavar="NAME_OR_DIR", help="Such as slots-p31.")] = None,
     as_json: Annotated[bool, Option("--json", help="One object a line.")] = False,
+    machine: Annotated[
+        Path | None, Option(metavar="F", help="A Mealy machine; the program lists its inputs.")
+    ] = None,
+    start: Annotated[str | None, Option(metavar="STATE", help="[the machine's first]")] = None,
 ) -> None:
     """Show the exact belief, and a model's, step by step."""
+    if machine is not None:
+        if program is None or (file, modulus, observe_mod) != (None, None, None):
+            raise BadInput("--machine takes a list of inputs, and neither --file nor a modulus")
+        from .studies.mealy.exploring import step_table
+
+        table = step_table(machine, program, start, model)
+        echo(table.frame.to_json(orient="records") if as_json else repr(table))
+        return
+    if start is not None:
+        raise BadInput("--start needs --machine")
     if (program is None) == (file is None):
         raise BadInput("give a program or --file, and only one of them")
     from .studies.slots.tracing import Tracer
@@ -202,7 +225,9 @@ def audit(
 
 @app.command()
 def bench(
-    suite: Annotated[str, Argument(help="steps, lengths or workers.")] = "steps",
+    suite: Annotated[
+        str, Argument(help="steps, lengths, workers; for mealy, steps, holding.")
+    ] = "steps",
     study: StudyName = "slots",
     out: Out = None,
     device: Annotated[str, Option(metavar="D")] = "auto",

@@ -4,5 +4,5 @@ arms:
   final_only: {interventions: true}
   all_prefix: {objective: all_prefix, interventions: true}
   sampled_prefix: {objective: sampled_prefix, interventions: true}
-  matched_exit: {budget: matched_exit, interventions: true}
+  matched_exit: {budget: matched_exit, average_exits: true, interventions: true}
 seeds: [0, 1, 2]

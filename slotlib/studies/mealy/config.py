@@ -43,6 +43,7 @@ class MealySettings(Settings):
     )
     budget: Budget = setting("exact", "the loops at which the loss is taken")
     extra_loops: int = setting(8, "loops past H in slack, jitter and m", ge=0, le=MAX_LENGTH)
+    average_exits: bool = setting(False, "matched_exit takes its mean over all draws")
     hold_delays: Delays = setting((), "train with position k held after loop k + one of these")
     fit_gates: bool = setting(False, "train the ready and safe gates alone, `after` another arm")
     gate_traces: int = setting(2_048, "traces that the gates learn from", ge=1, le=1_000_000)
@@ -108,6 +109,10 @@ class MealySettings(Settings):
                 f"first_length ({self.first_length}) must be at most length ({self.length})",
             ),
             (bool(self.hold_delays) and self.budget != "exact", "hold_delays needs budget exact"),
+            (
+                self.average_exits and (maze or self.budget != "matched_exit"),
+                "average_exits needs task machine and budget matched_exit",
+            ),
             (self.interventions and self.length < 4, "interventions need a length of at least 4"),
             (
                 maze and (self.fit_gates or bool(self.hold_delays)),

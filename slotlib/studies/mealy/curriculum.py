@@ -34,6 +34,12 @@ class Curriculum(nn.Module):
         length = int(self.length)
         return length if step % 2 == 0 else int(rng.integers(1, max(2, length)))
 
+    @property
+    def extra_loops(self) -> int:
+        """Full slack on short traces teaches a computation that is too slow for long ones."""
+        s, length = self.s, int(self.length)
+        return s.extra_loops if length == s.length else min(s.extra_loops, length // 2)
+
     def observe(self, step: int, accuracy: Tensor) -> None:
         if step % 2 == 0:
             self.accuracy += accuracy / (WINDOW // 2)

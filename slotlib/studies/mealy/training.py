@@ -17,7 +17,7 @@ from .build import build_maze_network, build_networks, training_traces
 from .config import MealySettings
 from .curriculum import Curriculum
 from .gate_lessons import gate_lessons
-from .models.budgets import draw_exits, states_at
+from .models.budgets import Exit, draw_exits, matched_exit_weights, states_at
 from .models.holding import Gates, after_delay, run_holding
 from .models.looped import Hidden, LoopedTransformer
 from .models.maze import MazeNetwork
@@ -58,28 +58,38 @@ def position_weights(
 
 
 def exit_vectors(
-    s: MealySettings, model: LoopedTransformer, traces: Traces, rng: np.random.Generator
-) -> list[Hidden]:
+    s: MealySettings, model: LoopedTransformer, traces: Traces, extra: int, rng: np.random.Generator
+) -> tuple[list[Hidden], list[float]]:
+    """The vectors at each exit, the earliest first, and each exit's weight in the loss."""
     if s.hold_delays:
         policy = after_delay(int(rng.choice(s.hold_delays)))
-        return [run_holding(model, traces, traces.length, policy).hidden]
-    exits = draw_exits(s.budget, traces.length, s.extra_loops, rng)
-    return [state.hidden for state in states_at(exits, model, model.begin(traces))]
+        return [run_holding(model, traces, traces.length, policy).hidden], [1.0]
+    if s.average_exits:
+        exits = [Exit(traces.length + late) for late in range(extra + 1)]
+        shares = matched_exit_weights(traces.length, extra)
+    else:
+        exits = sorted(draw_exits(s.budget, traces.length, extra, rng), key=lambda exit: exit.loop)
+        shares = [1 / len(exits)] * len(exits)
+    return [state.hidden for state in states_at(exits, model, model.begin(traces))], shares
 
 
 def machine_loss(
-    s: MealySettings, model: LoopedTransformer, traces: Traces, rng: np.random.Generator
+    s: MealySettings, model: LoopedTransformer, traces: Traces, extra: int, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    """The loss, and the share of endpoints that are right; both are means over the exits."""
-    hidden = torch.stack(exit_vectors(s, model, traces, rng))[..., 1:, :]
+    """The loss, and the share of endpoints that are right at the earliest exit."""
+    vectors, shares = exit_vectors(s, model, traces, extra, rng)
+    hidden = torch.stack(vectors)[..., 1:, :]
+    weighted = np.multiply.outer(shares, position_weights(s.objective, traces, rng), dtype="f4")
     states, outputs, weights = (
         torch.as_tensor(part).to(hidden.device, non_blocking=True).expand(hidden.shape[:-1])
-        for part in (traces.states, traces.outputs, position_weights(s.objective, traces, rng))
+        for part in (traces.states, traces.outputs, weighted)
     )
     pairs = list(zip(model.logits(hidden), (states, outputs), strict=True))
     losses = sum(F.cross_entropy(z.movedim(-1, 1), label, reduction="none") for z, label in pairs)
-    right = torch.stack([z[..., -1, :].argmax(-1) == label[..., -1] for z, label in pairs]).all(0)
-    return (weights * losses).sum(-1).mean(), right.float().mean()
+    right = torch.stack(
+        [z[0, ..., -1, :].argmax(-1) == label[0, ..., -1] for z, label in pairs]
+    ).all(0)
+    return (weights * losses).sum((0, -1)).mean(), right.float().mean()
 
 
 def _fit_transformer(job: Job[MealySettings], model: LoopedTransformer) -> tuple[Position, int]:
@@ -88,7 +98,7 @@ def _fit_transformer(job: Job[MealySettings], model: LoopedTransformer) -> tuple
     def backward(step: int, logged: bool) -> dict[str, Tensor]:
         rng, length = np.random.default_rng([job.seed, step]), curriculum.length.clone()
         traces = training_traces(s, rng, curriculum.batch_length(step, rng))
-        loss, accuracy = machine_loss(s, model, traces, rng)
+        loss, accuracy = machine_loss(s, model, traces, curriculum.extra_loops, rng)
         loss.backward()
         curriculum.observe(step, accuracy)
         return {"loss": loss.detach(), "accuracy": accuracy, "length": length}

@@ -3,8 +3,7 @@
 The public names load on first use, so that `models` and `task` can be imported alone.
 """
 
-from importlib import import_module
-from typing import Any
+from ...lazy import lazy_names
 
 _HOMES = {
     "Transition": "models.executor",
@@ -16,9 +15,4 @@ _HOMES = {
     "step_through": "widget",
 }
 __all__ = [*_HOMES]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -20,6 +20,7 @@ from ...lab.files import (
     write_table,
 )
 from ...lab.machine import pick_device
+from ...lab.model_files import FINAL_WEIGHTS
 from ...lab.params import parse_seeds, valid_name
 from ...lab.results import Results
 from ...lab.store import Store
@@ -29,7 +30,6 @@ from ...lab.training import TRAIN_LOG, WEIGHTS
 from ...lab.weights import load_tensors
 from .config import SlotSettings
 from .exports import with_settings
-from .stored_models import FINAL_WEIGHTS
 from .study import STUDY
 
 RUN_FLAGS = {

@@ -8,8 +8,7 @@ from functools import partial
 import pandas as pd
 import torch
 
-from ..models import holding
-from ..models.holding import Gates, Policy, run_holding
+from ..models.holding import RULES, Gates, Policy, make_policy, run_holding
 from ..models.looped import LoopedTransformer
 from ..task.traces import Traces
 
@@ -22,12 +21,9 @@ TIMED_ROUNDS = 5
 
 def policies(model: LoopedTransformer, gates: Gates) -> Iterator[tuple[str, float, Policy]]:
     """Each rule gets the same number of settings."""
-    for delay in DELAYS:
-        yield "fixed delay", delay, holding.after_delay(delay)
-    for threshold in THRESHOLDS:
-        yield "confidence", threshold, holding.when_confident(model, threshold)
-        yield "ready", threshold, holding.when_ready(gates, threshold)
-        yield "ready and safe", threshold, holding.when_ready_and_safe(gates, threshold)
+    for rule in RULES:
+        for setting in DELAYS if rule == "fixed delay" else THRESHOLDS:
+            yield rule, setting, make_policy(rule, setting, model, gates)
 
 
 def _score(model: LoopedTransformer, traces: Traces, policy: Policy | None) -> dict[str, float]:

@@ -39,6 +39,15 @@ def draw_exits(budget: Budget, length: int, extra: int, rng: np.random.Generator
     return [Exit(length + int(rng.integers(low, high + 1)))]
 
 
+def matched_exit_weights(length: int, extra: int) -> list[float]:
+    """What each of the loops H to m weighs in matched exit's loss, on average over the draws."""
+    most = length + extra
+    odds = np.cumsum(1 / np.arange(most, 0, -1))[length - 1 :]
+    weights = odds / odds.sum() / 2
+    weights[-1] += 1 / 2
+    return weights.tolist()
+
+
 def states_at(exits: list[Exit], loop: Callable[[State], State], start: State) -> list[State]:
     """All exits share one pass. A detached exit repeats only the loops that carry its gradient."""
     states = [start]

@@ -4,8 +4,10 @@ A policy looks at the positions that were just updated, and says which are held 
 table and the start are never held.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -17,6 +19,7 @@ from .looped import Hidden, LoopedTransformer, attend, causal_bias
 Packed = Float[Tensor, "live width"]
 Policy = Callable[[Packed, Int[Tensor, " live"], int], Bool[Tensor, " live"]]
 READY, SAFE = range(2)
+RULES = ("fixed delay", "confidence", "ready", "ready and safe")
 
 
 class Gates(nn.Sequential):
@@ -32,20 +35,26 @@ def after_delay(delay: int) -> Policy:
     return lambda hidden, positions, loop: positions + delay <= loop
 
 
-def when_confident(model: LoopedTransformer, threshold: float) -> Policy:
-    def policy(hidden: Packed, positions: Tensor, loop: int) -> Bool[Tensor, " live"]:
+def make_policy(rule: str, setting: float, model: LoopedTransformer, gates: Gates | None) -> Policy:
+    """`setting` is the delay, or else the probability from which a position is held."""
+    fixed = rule == "fixed delay"
+    if not isinstance(setting, Real) or not 0 <= float(setting) <= (math.inf if fixed else 1):
+        raise ValueError(
+            f"{rule} takes a setting from 0 {'up' if fixed else 'to 1'}, not {setting!r}"
+        )
+    if fixed:
+        return after_delay(math.ceil(setting))
+
+    def confident(hidden: Packed, positions: Tensor, loop: int) -> Bool[Tensor, " live"]:
         state, output = (logits.softmax(-1).amax(-1) for logits in model.logits(hidden))
-        return state * output >= threshold
+        return state * output >= setting
 
-    return policy
-
-
-def when_ready(gates: Gates, threshold: float) -> Policy:
-    return lambda hidden, positions, loop: gates(hidden)[:, READY].sigmoid() >= threshold
-
-
-def when_ready_and_safe(gates: Gates, threshold: float) -> Policy:
-    return lambda hidden, positions, loop: gates(hidden).amin(-1).sigmoid() >= threshold
+    if rule == "confidence":
+        return confident
+    if gates is None:
+        raise ValueError(f"the rule {rule!r} needs a model that was trained with fit_gates")
+    needed = [READY] if rule == "ready" else [READY, SAFE]
+    return lambda hidden, positions, loop: gates(hidden)[:, needed].amin(-1).sigmoid() >= setting
 
 
 @dataclass(frozen=True)

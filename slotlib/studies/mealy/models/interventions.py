@@ -23,6 +23,9 @@ Positions = int | Iterable[int]
 class OutOfRange(ValueError):
     """An intervention names a position or a loop that the run does not have."""
 
+    def _render_traceback_(self) -> list[str]:
+        return [f"OutOfRange: {self}"]
+
 
 class Intervention:
     """A value, which `prepare` turns into the edit for one run. The edit sees every loop."""
@@ -42,8 +45,7 @@ class Intervention:
         return int(value)
 
     def _positions(self, positions: Positions, traces: Traces) -> list[int]:
-        several = isinstance(positions, Iterable) and not isinstance(positions, str)
-        listed = positions if several and isinstance(positions, Iterable) else [positions]
+        listed = positions if isinstance(positions, Iterable) else [positions]
         return [self._require("position", each, 0, traces.length) for each in listed]
 
 

@@ -20,7 +20,7 @@ def _carve(rng: np.random.Generator, size: int) -> dict[Cell, Cell | None]:
     while trail:
         row, column = here = trail[-1]
         near = [(row + down, column + right) for down, right in MOVES]
-        fresh = [c for c in near if 0 <= min(c) and max(c) < size and c not in towards]
+        fresh = [c for c in near if min(c) >= 0 and max(c) < size and c not in towards]
         if not fresh:
             trail.pop()
             continue

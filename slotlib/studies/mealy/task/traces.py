@@ -4,23 +4,46 @@ A row (q, a, q', y) says: in state q, input a leads to state q' and gives output
 (0, 0, 1, 1) and (1, 0, 0, 0), start 0 and actions 0, 0, 0 give states 1, 0, 1 and outputs 1, 0, 1.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from jaxtyping import Int
 
 OUTPUTS = 2
+UNNAMED = {"states": "q", "inputs": "a", "outputs": "y"}
 STATE, INPUT, NEXT, OUTPUT = range(4)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Names:
+    """What a person calls each symbol."""
+
+    states: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+
+    def of(self, kind: str, symbol: int) -> str:
+        names = getattr(self, kind)
+        return names[symbol] if symbol < len(names) else f"{UNNAMED[kind]}{symbol}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Traces:
     """Several traces on each of several machines. Symbols are numbers in a pool of names."""
 
     rows: Int[np.ndarray, "machine row 4"]
     start: Int[np.ndarray, "machine trace"]
     actions: Int[np.ndarray, "machine trace step"]
+    names: Names = field(default_factory=Names)
+
+    def __repr__(self) -> str:
+        if self.start.size != 1:
+            return (
+                f"Traces({self.start.size} of {self.length} actions on {len(self.rows)} machines)"
+            )
+        actions = " ".join(self.names.of("inputs", action) for action in self.actions.ravel())
+        return f"Traces(from {self.names.of('states', self.start.item())}: {actions})"
 
     @property
     def length(self) -> int:

@@ -1,0 +1,106 @@
+"""What a model answered at every position and loop, as a value that displays itself."""
+
+import html
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Bool, Int
+
+from ...lab.errors import BadInput
+from ...lab.prose import Table, escape_markdown, image, percent
+from .task.traces import OUTPUTS, Traces
+
+RIGHT, WRONG, OTHER = "#bfdcf0", "#ffffff", "#f8d9a0"
+# Larger rollouts, and those of several traces, are drawn as a heat map.
+MOST_CELLS = 2_500
+
+
+def truth_table(traces: Traces) -> pd.DataFrame:
+    """The first trace, step by step, in its machine's own names."""
+    columns = {"input": traces.actions, "state": traces.states, "output": traces.outputs}
+    named = {
+        name: [traces.names.of(f"{name}s", symbol) for symbol in values[0, 0]]
+        for name, values in columns.items()
+    }
+    return pd.DataFrame({"position": range(1, traces.length + 1), **named})
+
+
+@dataclass(frozen=True, eq=False)
+class Rollout:
+    """With a swap, `counterfactual` holds the answers that follow from the source's state."""
+
+    title: str
+    traces: Traces
+    answers: Int[np.ndarray, "loop machine trace step"]
+    counterfactual: Traces | None = None
+    note: str = ""
+
+    @property
+    def right(self) -> Bool[np.ndarray, "loop machine trace step"]:
+        """State and output both."""
+        return self.answers == self.traces.answers
+
+    def accuracy(self, position: int | None = None, loop: int | None = None) -> float:
+        """The share of traces that are right there: at the last position and loop, unless given."""
+        by_place = self.right.mean((1, 2))
+        for name, value, size in zip(
+            ("loop", "position"), (loop, position), by_place.shape, strict=True
+        ):
+            if value is not None and value not in range(1, size + 1):
+                raise BadInput(f"{name} must be from 1 to {size} in this run, not {value!r}")
+        return float(by_place[(loop or 0) - 1, (position or 0) - 1])
+
+    def table(self) -> pd.DataFrame:
+        """The first trace's truth, beside the answers after the last loop."""
+        states, outputs = np.divmod(self.answers[-1, 0, 0], OUTPUTS)
+        names = self.traces.names
+        return truth_table(self.traces).assign(
+            model_state=[names.of("states", state) for state in states],
+            model_output=[names.of("outputs", output) for output in outputs],
+            right=self.right[-1, 0, 0],
+        )
+
+    def __repr__(self) -> str:
+        summary = (
+            f"after loop {len(self.answers)}, {percent(self.right[-1].mean())} of answers are right"
+        )
+        return f"{self.title}: {summary}. {self.note}".strip()
+
+    def _text(self, answer: int) -> str:
+        state, output = divmod(int(answer), OUTPUTS)
+        return f"{self.traces.names.of('states', state)}/{self.traces.names.of('outputs', output)}"
+
+    def _grid(self) -> str:
+        def line(label: object, texts: list[str], colours: list[str], tag: str = "td") -> str:
+            style = "padding:.1em .35em;text-align:center;color:#222;white-space:nowrap;background:"
+            cells = zip([str(label), *texts], [WRONG, *colours], strict=True)
+            inner = "".join(f'<{tag} style="{style}{c}">{html.escape(t)}</{tag}>' for t, c in cells)
+            return f"<tr>{inner}</tr>"
+
+        truth = self.traces.answers[0, 0]
+        other = truth if self.counterfactual is None else self.counterfactual.answers[0, 0]
+        plain = [WRONG] * len(truth)
+        lines = [line("input", list(truth_table(self.traces).input), plain, "th")]
+        lines.append(line("truth", [*map(self._text, truth)], [RIGHT] * len(truth), "th"))
+        if self.counterfactual is not None:
+            lines.append(line("source", [*map(self._text, other)], [OTHER] * len(truth), "th"))
+        for loop, answers in enumerate(self.answers[:, 0, 0], 1):
+            colours = np.select([answers == truth, answers == other], [RIGHT, OTHER], WRONG)
+            lines.append(line(f"loop {loop}", [*map(self._text, answers)], colours.tolist()))
+        return (
+            '<div class="table" tabindex="0" style="overflow-x:auto">'
+            f'<table style="font-size:.8em;width:auto">{"".join(lines)}</table></div>'
+        )
+
+    def _repr_html_(self) -> str:
+        if self.traces.start.size == 1 and self.answers.size <= MOST_CELLS:
+            picture = self._grid()
+        else:
+            from .figures import heat_maps
+
+            picture = image(heat_maps({"": self.right.mean((1, 2))}), self.title)
+        return f"<p>{html.escape(repr(self))}</p>{picture}"
+
+    def _repr_markdown_(self) -> str:
+        return f"{escape_markdown(repr(self))}\n\n{Table(self.table())._repr_markdown_()}"

@@ -1,0 +1,40 @@
+"""A JupyterLab widget that runs a typed machine, with a freeze to try."""
+
+import html
+from typing import Any
+
+from ...lab.errors import BadInput
+from .exploring import ModelSource, load_model, run
+from .models.interventions import Freeze
+from .task.machine import parse_machine
+
+SPARE_LOOPS = 6
+
+
+def step_through(table: str, actions: str, *models: ModelSource) -> Any:
+    """Edit the table or the inputs, and see each model's answer at every position and loop."""
+    try:
+        import ipywidgets as widgets
+    except ImportError:
+        raise BadInput("the widget needs ipywidgets: pip install 'slotlib[lab]'") from None
+
+    loaded, wide = [load_model(model) for model in models], widgets.Layout(width="95%")
+    rows = widgets.Textarea(table.strip(), description="table", rows=8, layout=wide)
+    inputs = widgets.Text(actions, description="inputs", layout=wide)
+    delays = [("never", None), *((f"at loop k + {d}", d) for d in range(5))]
+    freeze = widgets.Dropdown(options=delays, value=None, description="freeze")
+    problem, picture = widgets.HTML(), widgets.HTML()
+
+    def draw(_: object = None) -> None:
+        try:
+            traces = parse_machine(rows.value).trace(inputs.value)
+            edit = None if freeze.value is None else Freeze(delay=freeze.value)
+            runs = [run(model, traces, traces.length + SPARE_LOOPS, edit) for model in loaded]
+            picture.value, problem.value = "".join(each._repr_html_() for each in runs), ""
+        except (BadInput, ValueError) as error:
+            problem.value = f'<span style="color:#b3261e">{html.escape(str(error))}</span>'
+
+    for control in (rows, inputs, freeze):
+        control.observe(draw, "value")
+    draw()
+    return widgets.VBox([rows, inputs, freeze, problem, picture])
