@@ -1,8 +1,25 @@
-# The four objectives at H=32, and holding: gates on the sampled-prefix model as it is, and after
-# it has been trained to be held.
+# The four objectives at H=32. Then holding: gates on the sampled-prefix model as it is, and on
+# one that was trained further with its positions held.
 arms:
   final_only: {interventions: true}
   all_prefix: {objective: all_prefix, interventions: true}
   sampled_prefix: {objective: sampled_prefix, interventions: true}
   matched_exit: {budget: matched_exit, average_exits: true, interventions: true}
+  plain_gates: &gates
+    after: sampled_prefix
+    fit_gates: true
+    gate_traces: 1024
+    train_steps: 2000
+    decay_steps: 1000
+    lr: 0.01
+    eval_length_factors: [1]
+  hold_trained:
+    after: sampled_prefix
+    objective: all_prefix
+    hold_delays: [1, 2]
+    first_length: 32
+    final_steps: 200
+    decay_steps: 200
+    eval_length_factors: [1]
+  hold_trained_gates: {<<: *gates, after: hold_trained}
 seeds: [0, 1, 2]

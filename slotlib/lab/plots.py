@@ -93,6 +93,7 @@ def seed_bars(
     colours: Sequence[str],
     chance: Sequence[float],
     original: Sequence[float] = (),
+    original_label: str = "original, as published",
 ) -> None:
     """Horizontal bars from the top down, with every seed, the t-interval and the chance level."""
     rows = np.arange(len(bars))
@@ -103,9 +104,10 @@ def seed_bars(
     for row, estimate in zip(rows, bars.values(), strict=True):
         offsets = np.linspace(-0.22, 0.22, len(estimate) + 2)[1:-1]
         axes.plot(estimate.values, row + offsets, ".", color=INK, markersize=4, label="one seed")
-    axes.vlines(chance, rows - 0.45, rows + 0.45, color=GREY, linestyle=":", label="chance")
+    if np.isfinite(chance).any():
+        axes.vlines(chance, rows - 0.45, rows + 0.45, color=GREY, linestyle=":", label="chance")
     if np.isfinite(original).any():
-        axes.plot(original, rows, color=RED, label="original, as published", **ORIGINAL_MARK)
+        axes.plot(original, rows, color=RED, label=original_label, **ORIGINAL_MARK)
     axes.set_yticks(rows, [textwrap.fill(name, 26) for name in bars], fontsize=FONT - 1)
     axes.set_ylim(max(1, len(bars)) - 0.4, -0.6)
     axes.grid(False, axis="y")

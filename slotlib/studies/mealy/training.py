@@ -32,7 +32,7 @@ MAZE_SIZE, GATE_BATCH = 9, 2_048
 
 def build_optimizers(s: MealySettings, model: nn.Module) -> list[torch.optim.Optimizer]:
     named = dict(model.named_parameters())
-    in_block = [name for name in named if name.startswith("block.") and named[name].ndim == 2]
+    in_block = [name for name in named if name.startswith("block.") and named[name].ndim >= 2]
     matrices = [named.pop(name) for name in in_block if s.muon_lr]
     adam = torch.optim.AdamW(
         named.values(), s.lr, ADAM_BETAS, weight_decay=s.weight_decay, fused=True

@@ -37,7 +37,9 @@ class Muon(torch.optim.Optimizer):
                 by_shape[matrix.shape].append(
                     (matrix, matrix.grad.lerp(average, group["momentum"]))
                 )
-            for (rows, columns), pairs in by_shape.items():
-                updates = orthogonalize(torch.stack([update for _, update in pairs]))
+            for pairs in by_shape.values():
+                # A convolution counts as a matrix with a row for each of its output channels.
+                updates = orthogonalize(torch.stack([update.flatten(1) for _, update in pairs]))
+                rate = group["lr"] * max(1, updates.shape[1] / updates.shape[2]) ** 0.5
                 for (matrix, _), update in zip(pairs, updates, strict=True):
-                    matrix.sub_(update, alpha=group["lr"] * max(1, rows / columns) ** 0.5)
+                    matrix.sub_(update.reshape_as(matrix), alpha=rate)
