@@ -1,4 +1,5 @@
-# The maze check: 30 iterations on 9x9 mazes, with the progressive loss.
+# The maze check: 30 iterations on 9x9 mazes, with the progressive loss. m is length +
+# extra_loops, and no exit comes before iteration `length`.
 section: maze
 arms:
   maze:

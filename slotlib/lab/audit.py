@@ -50,23 +50,23 @@ def run_faults(section: str, results: Results) -> Iterator[str]:
         yield from (f"{label}: {fault}" for fault in faults if fault)
 
 
-def model_faults(published: Path) -> Iterator[str]:
-    for path in sorted(published.glob("*/models/*.json")):
+def model_faults(published: Path, study: str = "*") -> Iterator[str]:
+    for path in sorted(published.glob(f"{study}/models/*.json")):
         if fault := _file_fault(path.with_suffix(".safetensors"), read_record(path)["file"]):
             yield fault
 
 
 def audit_summary(sections: Sections) -> pd.DataFrame:
     """What a chapter can check about its own inputs while it is rendered."""
-    rows = []
+    rows, study = [], sections.study.name
     for name, results in sections.items():
         files = [path for run in results.runs for path in run.listed_files()]
         weights = sum(path.suffix == ".safetensors" for path in files)
         faults = len(list(run_faults(name, results)))
         rows.append((name, len(results.runs), len(files) - weights, weights, faults))
     folders = [root for root in workspace.published_roots() if root.is_dir()]
-    models = sum(len(list(root.glob("*/models/*.json"))) for root in folders)
-    faults = sum(len(list(model_faults(root))) for root in folders)
+    models = sum(len(list(root.glob(f"{study}/models/*.json"))) for root in folders)
+    faults = sum(len(list(model_faults(root, study))) for root in folders)
     rows.append(("published models", models, 0, models, faults))
     return pd.DataFrame(
         rows, columns=["section", "runs", "tables", "checkpoints", "missing or changed"]
@@ -96,7 +96,9 @@ def audit(studies: Sequence[Study[Any]], out: Path | None, folder: Path) -> list
     sections = [Sections(study, out) for study in studies]
     faults = [f for found in sections for name in found for f in run_faults(name, found[name])]
     try:
-        faults += _report_faults(sections, folder)
+        # Runs from a notebook's `sweep` come with no report.
+        if out is None or (folder / REPORT).exists():
+            faults += _report_faults(sections, folder)
     except BadInput as error:
         faults.append(str(error))
     return faults

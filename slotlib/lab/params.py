@@ -1,16 +1,19 @@
 """From a params file, or the same shape as a dict, to validated runs."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
 
+from . import workspace
 from .errors import BadInput, brief, unknown_name
 from .settings import split_list
 from .study import Run, S, Study
 from .yaml_file import read_yaml
 
+STAGES = ("smoke", "pilot", "main")
 TOP_KEYS = ("base", "arms", "seeds", "section")
 MAX_RUNS = 2_000
 MAX_SEED = 2**32 - 1
@@ -64,6 +67,7 @@ def make_plan(
     params: Mapping[str, Any],
     overrides: Mapping[str, Any] | None = None,
     seed_count: int | None = None,
+    command: str = "",
 ) -> Plan[S]:
     """An arm overrides the base, and `overrides` win over both.
 
@@ -99,13 +103,24 @@ def make_plan(
                 if after is not None and (str(after), seed) not in runs:
                     raise BadInput(f"after: {brief(after)} is no earlier arm with seed {seed}")
                 parent = None if after is None else runs[str(after), seed]
-                runs[arm, seed] = Run(study, arm, seed, settings, parent)
+                runs[arm, seed] = Run(study, arm, seed, settings, parent, command)
                 if len(runs) > MAX_RUNS:
                     raise BadInput(f"this makes more than the limit of {MAX_RUNS:,} runs")
         except BadInput as error:
             raise BadInput(f"arm {arm}: {error}") from None
     section = params.get("section")
     return Plan(list(runs.values()), None if section is None else valid_name("section", section))
+
+
+def _command(study: str, path: Path, overrides: Mapping[str, Any], seed_count: int | None) -> str:
+    """Records get published, so a file outside the workspace goes by its name alone."""
+    path = path.resolve()
+    roots = [root for root in (workspace.root(), workspace.BUNDLED) if path.is_relative_to(root)]
+    shown = path.relative_to(roots[0]).as_posix() if roots else path.name
+    words = ["slotlib", "run", study, "--params", shown]
+    words += ["--stage", path.stem] if path.stem in STAGES else []
+    words += [word for key, value in overrides.items() for word in ("--set", f"{key}={value}")]
+    return shlex.join(words + (["--seeds", str(seed_count)] if seed_count else []))
 
 
 def load_plan(
@@ -118,6 +133,7 @@ def load_plan(
     if not params or not isinstance(params, Mapping):
         raise BadInput(f"{path}, line 1: expected `base`, `arms` and `seeds`, and found none")
     try:
-        return make_plan(study, params, overrides, seed_count)
+        command = _command(study.name, path, overrides or {}, seed_count)
+        return make_plan(study, params, overrides, seed_count, command)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None

@@ -7,8 +7,9 @@ from typing import Any
 from . import notebooks, workspace
 from .errors import BadInput, RunFailed, unknown_name
 from .files import ensure_writable, read_record
+from .params import STAGES
 from .report import write_report
-from .stages import STAGES, Options, Stage
+from .stages import Options, Stage
 from .store import now
 from .study import Study
 

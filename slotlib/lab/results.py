@@ -121,7 +121,7 @@ class Results:
         if not self:
             return "No such runs are stored."
         origins = {run.published: None for run in self.runs}
-        names = ["slotlib's published runs" if published else "Local runs" for published in origins]
+        names = ["published runs" if published else "local runs" for published in origins]
         counts = sorted({sum(run.arm == arm for run in self.runs) for arm in self.arms})
         seeds = counted(counts[-1], "seed")
         seeds = seeds if len(counts) == 1 else f"{counts[0]} to {seeds}"

@@ -12,14 +12,13 @@ from pydantic import BaseModel, ValidationError
 
 from . import workspace
 from .errors import BadInput, RunFailed, SlotlibError, brief, unknown_name
-from .params import Plan, load_plan
+from .params import STAGES, Plan, load_plan
 from .prose import Table
 from .results import Results
 from .store import Store
 from .study import Check, Study
 from .sweep import require_hardware, run_all
 
-STAGES = ("smoke", "pilot", "main")
 INJECTED_HEADER = "# Parameters\n"
 
 

@@ -95,7 +95,7 @@ class Store:
         def record(target: Path, facts: dict[str, Any]) -> None:
             # A study's own command starts from scratch, so it cannot repeat a run with a parent.
             own = None if run.parent else run.study.command
-            command = own and own(run.settings, run.seed)
+            command = own(run.settings, run.seed) if own else run.plan_command
             skipped = (RECORD, PROGRESS, training.CHECKPOINT)
             files = [
                 f for f in sorted(target.glob("[!.]*")) if f.is_file() and f.name not in skipped

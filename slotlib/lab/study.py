@@ -63,11 +63,14 @@ class Study(Generic[S]):
 
 @dataclass(frozen=True)
 class Run(Generic[S]):
+    """`plan_command` runs the params file that this run comes from, if there is one."""
+
     study: Study[S]
     arm: str
     seed: int
     settings: S
     parent: "Run[S] | None" = None
+    plan_command: str = field(default="", compare=False)
     id: str = field(init=False)
     evaluation_id: str = field(init=False)
 

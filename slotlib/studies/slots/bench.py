@@ -2,7 +2,6 @@
 
 import statistics
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from ...lab import machine, workspace
 from ...lab.params import load_plan, make_plan
 from ...lab.store import Store
 from ...lab.sweep import run_all
+from ...lab.timing import wall_seconds
 from .build import build_model, build_sampler
 from .config import SlotSettings
 from .evaluation import evaluate_model
@@ -30,15 +30,6 @@ Rows = list[dict[str, Any]]
 def main_settings(arm: str, **changes: Any) -> SlotSettings:
     runs = load_plan(STUDY, workspace.BUNDLED / "params" / "slots" / "main.yaml").runs
     return next(run.settings for run in runs if run.arm == arm).model_copy(update=changes)
-
-
-def _seconds(work: Callable[[], object], device: torch.device) -> float:
-    wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
-    wait()
-    began = time.perf_counter()
-    work()
-    wait()
-    return time.perf_counter() - began
 
 
 def training_step(
@@ -80,7 +71,7 @@ def steps(device: torch.device, rounds: int = 5) -> Rows:
             plain,
             lambda _: [square @ square for _ in range(MATMULS)],
         ]
-        timed = [[_seconds(partial(job, i), device) for job in work] for i in range(rounds + 1)]
+        timed = [[wall_seconds(partial(job, i), device) for job in work] for i in range(rounds + 1)]
         fast_time, plain_time, matmul_time = map(statistics.median, zip(*timed[1:], strict=True))
         peak = MATMULS * 2 * MATMUL_SIZE**3 / matmul_time / 1e9
         share = neural_gigaflops(s) / fast_time / peak if arm == NEURAL else None
@@ -101,7 +92,7 @@ def lengths(device: torch.device) -> Rows:
             MULTILINEAR, eval_examples=128, eval_query_types=("A",), certify=False, **grid
         )
         with machine.run_conditions(1, device):
-            seconds = _seconds(
+            seconds = wall_seconds(
                 partial(evaluate_model, build_model(s).to(device), s, device), device
             )
             rows.append(
@@ -122,7 +113,9 @@ def workers(device: torch.device) -> Rows:
     for count in (1, 2):
         with tempfile.TemporaryDirectory() as folder:
             sweep = partial(run_all, Store(Path(folder), STUDY.name), runs, "bench", count)
-            rows.append({"workers": count, "runs": len(runs), "seconds": _seconds(sweep, device)})
+            rows.append(
+                {"workers": count, "runs": len(runs), "seconds": wall_seconds(sweep, device)}
+            )
     return [row | {"throughput": rows[0]["seconds"] / row["seconds"]} for row in rows]
 
 

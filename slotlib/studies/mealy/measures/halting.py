@@ -1,13 +1,12 @@
 """Accuracy against work, for every rule that decides when a position is held."""
 
-import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
 import torch
 
+from ....lab.timing import median_seconds
 from ..models.holding import RULES, Gates, Policy, make_policy, run_holding
 from ..models.looped import LoopedTransformer
 from ..task.traces import Traces
@@ -16,7 +15,7 @@ DELAYS = (0, 1, 2, 3, 4, 6, 8)
 THRESHOLDS = (0.3, 0.5, 0.7, 0.8, 0.9, 0.99, 0.999)
 # On validation machines a rule may lose this much, which leaves room for chance on the test set.
 ALLOWED_LOSS = 0.005
-TIMED_ROUNDS = 5
+TIMED_ROUNDS = 3
 
 
 def policies(model: LoopedTransformer, gates: Gates) -> Iterator[tuple[str, float, Policy]]:
@@ -36,17 +35,6 @@ def _score(model: LoopedTransformer, traces: Traces, policy: Policy | None) -> d
     return {"endpoint": right[..., -1].mean(), "whole": right.all(-1).mean(), "updates": updates}
 
 
-def speed_up(plain: Callable[[], object], fast: Callable[[], object]) -> float:
-    """The median over rounds that time both in turn, so that both meet the same noise."""
-
-    def seconds(work: Callable[[], object]) -> float:
-        began = time.perf_counter()
-        work()
-        return time.perf_counter() - began
-
-    return statistics.median(seconds(plain) / seconds(fast) for _ in range(TIMED_ROUNDS))
-
-
 @torch.no_grad()
 def halting(
     model: LoopedTransformer, gates: Gates, validation: Traces, test: Traces
@@ -64,5 +52,7 @@ def halting(
         chosen = index == min(rivals, key=ranks.__getitem__)
         held = partial(_score, model, test, policy)
         rows.append({"rule": rule, "setting": value, "chosen": chosen, **held()})
-        rows[-1]["speed_up"] = speed_up(clean, held) if chosen else None
+        if chosen:
+            plain, fast = median_seconds([clean, held], model.head.weight.device, TIMED_ROUNDS)
+            rows[-1]["speed_up"] = plain / fast
     return pd.DataFrame(rows)

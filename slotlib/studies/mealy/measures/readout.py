@@ -12,7 +12,7 @@ Answers = Int[np.ndarray, "loop machine trace step"]
 ARRIVAL_ACCURACY = 0.99
 
 
-def share(right: Bool[np.ndarray, "loop machine trace *step"]) -> Float[np.ndarray, "loop *step"]:
+def share(right: Bool[np.ndarray, "loop machine trace ..."]) -> Float[np.ndarray, "loop ..."]:
     return right.mean((1, 2))
 
 
