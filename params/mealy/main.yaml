@@ -16,7 +16,7 @@ arms:
   hold_trained:
     after: sampled_prefix
     objective: all_prefix
-    hold_delays: [1, 2]
+    hold_delays: [1, 2, 32]  # 32 holds nothing, which keeps the plain run right too.
     first_length: 32
     final_steps: 200
     decay_steps: 200

@@ -50,7 +50,7 @@ def steps(device: torch.device) -> Rows:
 
 @torch.no_grad()
 def holding(device: torch.device) -> Rows:
-    """The published hold-trained model at H=32: every update, against those that its gates ask for."""
+    """The published model that holds: every update, against those its gates allow."""
     trained = load_model("mealy-holding")
     networks = deepcopy(trained.networks).to(device)
     model, rows = networks.transformer, []

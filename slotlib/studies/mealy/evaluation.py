@@ -50,7 +50,9 @@ def _one_size(s: MealySettings, networks: Networks, size: tuple[int, int]) -> Ta
             other = evaluation_traces(s, size, length, draw=1)
             yield from _interventions(s, model, traces, other, answers)
         if length == s.length and networks.gates is not None:
-            validation = evaluation_traces(s, size, length, "validation", draw=2)
+            # Errors cluster by machine, so the choice is made on many machines with few traces.
+            spread = {"eval_machines": -(-s.eval_machines * s.eval_traces // 4), "eval_traces": 4}
+            validation = evaluation_traces(s.model_copy(update=spread), size, length, "validation")
             yield "halting", halting(model, networks.gates, validation, traces)
 
 

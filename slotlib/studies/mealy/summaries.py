@@ -12,6 +12,7 @@ from ...lab.stats import Estimate
 from . import published
 from .models.holding import RULES
 from .tables import RUN, accuracy, chosen_rule, label, measured, rows_where, trained_length
+from .task.traces import OUTPUTS
 
 
 def _arms(results: Results) -> Iterator[tuple[str, Results]]:
@@ -72,7 +73,7 @@ def grouped(
     as_published: Mapping[str, Mapping[Any, float]] | None = None,
     **wanted: Any,
 ) -> pd.DataFrame:
-    """A row for each arm and value of `by`. `as_published` is keyed by arm, then the last of `by`."""
+    """A row for each arm and value of `by`. `as_published` goes by arm and the last of `by`."""
     rows, found = rows_where(results, table, **wanted), []
     for (arm, *values), group in rows.groupby(["arm", *by], sort=False) if len(rows) else ():
         row = {"arm": label(arm), **dict(zip(by, values, strict=True))}
@@ -119,6 +120,18 @@ def beside(ours: Mapping[str, Estimate], name: str, theirs: Mapping[str, float])
         {name: key, **_seeds(estimate), "published": percent(theirs.get(key, math.nan))}
         for key, estimate in ours.items()
     )
+
+
+def by_machine(mixed: Results, permuted: Results) -> tuple[dict[str, Estimate], dict[str, float]]:
+    """A(H,H) and the chance level, for each size and kind of machine."""
+    scores, levels = {}, {}
+    for results, kind in ((mixed, ""), (permuted, ", permutation")):
+        h = trained_length(results)
+        rows = rows_where(results, "metrics", length=h, loop=h)
+        for (states, inputs), group in rows.groupby(["states", "inputs"]) if len(rows) else ():
+            name = f"{states} states, {inputs} inputs{kind}"
+            scores[name], levels[name] = Estimate.of(group.endpoint), 1 / (OUTPUTS * states)
+    return scores, levels
 
 
 def halting(models: Mapping[str, Results]) -> pd.DataFrame:

@@ -11,8 +11,8 @@ from ..models.holding import RULES, Gates, Policy, make_policy, run_holding
 from ..models.looped import LoopedTransformer
 from ..task.traces import Traces
 
-DELAYS = (0, 1, 2, 3, 4, 6, 8)
-THRESHOLDS = (0.3, 0.5, 0.7, 0.8, 0.9, 0.99, 0.999)
+DELAYS = (0, 1, 2, 3, 4)
+THRESHOLDS = (0.5, 0.8, 0.9, 0.99, 0.999)
 # On validation machines a rule may lose this much, which leaves room for chance on the test set.
 ALLOWED_LOSS = 0.005
 TIMED_ROUNDS = 3

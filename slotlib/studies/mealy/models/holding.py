@@ -1,6 +1,7 @@
 """Loops that really skip held positions: those keep their vector, their keys and their values.
 
-A policy looks at the positions that were just updated, and says which are held from now on. The
+Only the first layer's follow from the final vector; the others are those of the last update. A
+policy looks at the positions that were just updated, and says which are held from now on. The
 table and the start are never held.
 """
 
@@ -14,10 +15,11 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from ..task.traces import Traces
-from .looped import Hidden, LoopedTransformer, attend, causal_bias
+from .looped import Heads, Hidden, Layer, LoopedTransformer, LoopState, Table, attend, causal_bias
 
 Packed = Float[Tensor, "live width"]
-Policy = Callable[[Packed, Int[Tensor, " live"], int], Bool[Tensor, " live"]]
+Index = Int[Tensor, " live"]
+Policy = Callable[[Packed, Index, int], Bool[Tensor, " live"]]
 READY, SAFE = range(2)
 RULES = ("fixed delay", "confidence", "ready", "ready and safe")
 
@@ -63,45 +65,72 @@ class HeldRun:
     updates: Int[Tensor, "machine trace position"]
 
 
+class _Cache:
+    """One layer's keys and values: a row for each token of each trace, the table's first."""
+
+    def __init__(self, layer: Layer, begun: LoopState) -> None:
+        machines, traces, positions, width = begun.hidden.shape
+        self.layer, self.rows, self.width = layer, begun.table.shape[1], width
+        self.store = begun.hidden.new_zeros(machines, traces, self.rows + positions, 2 * width)
+
+    def write(self, x: Packed, trace: Index, position: Index) -> Packed:
+        """Stores these positions' keys and values, and returns their queries."""
+        if torch.is_grad_enabled():  # The last loop's backward pass needs the old ones.
+            self.store = self.store.clone()
+        projected = self.layer.qkv(self.layer.attention_norm(x))
+        place = trace * self.store.shape[2] + self.rows + position
+        self.store.view(-1, 2 * self.width).index_copy_(0, place, projected[:, self.width :])
+        return projected[:, : self.width] * (self.width // self.layer.heads) ** -0.5
+
+    def advance_table(self, table: Table) -> Table:
+        queries, keys, values = self.layer.project(table)
+        both = torch.cat([keys, values], 1).transpose(1, 2).flatten(2)
+        self.store[:, :, : self.rows] = both[:, None]
+        return self.layer.update(table, attend(queries, keys, values))
+
+    def keys_and_values(self) -> tuple[Heads, Heads]:
+        split = self.store.flatten(0, 1).unflatten(-1, (2, self.layer.heads, -1))
+        keys, values = split.permute(2, 0, 3, 1, 4)
+        return keys, values
+
+
 def run_holding(model: LoopedTransformer, traces: Traces, loops: int, policy: Policy) -> HeldRun:
     """Live positions are packed for the layers, and padded by trace for attention alone."""
     begun = model.begin(traces)
     machines, per_machine, positions, width = begun.hidden.shape
-    table, inputs, hidden = begun.table, begun.trace_input.view(-1, width), begun.hidden
-    hidden, rows, count = hidden.view(-1, width), table.shape[1], machines * per_machine
-    heads, keys = model.layers[0].heads, rows + positions
-    shape = (heads, machines, per_machine, keys, width // heads)
-    caches = [[hidden.new_zeros(shape) for _ in range(2)] for _ in model.layers]
-    causal = causal_bias(rows, positions, hidden)
-    live = torch.ones(count, positions, dtype=torch.bool, device=hidden.device)
-    updates = torch.zeros_like(live, dtype=torch.int64)
+    table, inputs, count = begun.table, begun.trace_input.view(-1, width), machines * per_machine
+    caches = [_Cache(layer, begun) for layer in model.layers]
+    causal, heads = causal_bias(table.shape[1], positions, table), model.layers[0].heads
+    hidden, live = torch.zeros_like(inputs), torch.arange(len(inputs), device=table.device)
+    trace, position, updates = live // positions, live % positions, torch.zeros_like(live)
+    x, queries = inputs, caches[0].write(inputs, trace, position)
 
     for loop in range(1, loops + 1):
-        trace, position = live.nonzero(as_tuple=True)
-        rank = live.cumsum(1)[trace, position] - 1
-        longest = int(rank.max()) + 1
-        own, slot = trace * positions + position, trace * longest + rank
-        key = trace * keys + rows + position
-        padded_position = position.new_zeros(count * longest).index_copy_(0, slot, position)
-        bias = causal.index_select(0, padded_position).view(count, longest, keys)
+        sizes = trace.bincount()
+        longest = int(sizes.max())
+        shift = torch.arange(count, device=live.device) * longest - (sizes.cumsum(0) - sizes)
+        packed = torch.arange(len(live), device=live.device)
+        slot = packed + shift.index_select(0, trace)
+        # Padding repeats the first live position, and what it reads is dropped.
+        filler = live.new_zeros(count * longest).index_copy_(0, slot, packed)
+        bias = causal.index_select(0, position.index_select(0, filler)).view(count, 1, longest, -1)
 
-        x = hidden.index_select(0, own) + inputs.index_select(0, own)
         table = table + begun.table_input
-        for layer, cache in zip(model.layers, caches, strict=True):
-            row_queries, *row_parts = layer.project(table)
-            queries, *parts = layer.project(x)
-            for index, (row_part, part) in enumerate(zip(row_parts, parts, strict=True)):
-                if torch.is_grad_enabled():  # The last loop's backward pass needs the old one.
-                    cache[index] = cache[index].clone()
-                cache[index][..., :rows, :] = row_part.transpose(0, 1)[:, :, None]
-                cache[index].flatten(1, 3).index_copy_(1, key, part)
-            padded = x.new_zeros(heads, count * longest, shape[-1]).index_copy_(1, slot, queries)
-            all_keys, all_values = (part.flatten(1, 2) for part in cache)
-            padded = model.sharpen(padded.unflatten(1, (count, longest)), bias)
-            read = attend(padded, all_keys, all_values, bias)
-            x = layer.update(x, read.flatten(1, 2).index_select(1, slot))
-            table = layer.update(table, attend(row_queries, *row_parts))
-        hidden = hidden.index_copy(0, own, x)
-        updates += live
-        live[trace, position] = ~policy(x.detach(), position, loop) | (position == 0)
+        for depth, cache in enumerate(caches):
+            queries = cache.write(x, trace, position) if depth else queries
+            table = cache.advance_table(table)
+            padded = queries.index_select(0, filler).view(count, longest, heads, -1).transpose(1, 2)
+            read = attend(model.sharpen(padded, bias), *cache.keys_and_values(), bias)
+            read = read.transpose(1, 2).reshape(-1, width).index_select(0, slot)
+            x = cache.layer.update(x, read[None])
+        hidden.index_copy_(0, live, x)
+        updates.index_fill_(0, live, loop)
+        (going_on,) = (~policy(x.detach(), position, loop) | (position == 0)).nonzero(as_tuple=True)
+
+        # A position that is now held still shows its final vector to the first layer.
+        x = x + inputs.index_select(0, live)
+        queries = caches[0].write(x, trace, position)
+        x, queries, live, trace, position = (
+            each.index_select(0, going_on) for each in (x, queries, live, trace, position)
+        )
     return HeldRun(hidden.view_as(begun.hidden), updates.view(machines, per_machine, positions))

@@ -30,7 +30,7 @@ def final_vectors(
         x = hidden + tokens
         for depth, layer in enumerate(model.layers):
             queries, keys, values = layer.project(x)
-            if policy is not None:
+            if policy is not None and depth > 0:
                 both = torch.stack([keys, values])
                 cache[depth] = cache.get(depth, both).where(held[:, None, :, None], both)
                 keys, values = cache[depth]

@@ -1,0 +1,533 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% tags=["parameters"]
+out = ""  # The folder of runs; outputs/local if empty.
+
+# %%
+from IPython.display import display
+
+import slotlib
+from slotlib.lab.audit import audit_summary
+from slotlib.lab.model_files import published_models
+from slotlib.lab.prose import (
+    Finding,
+    Headlines,
+    Table,
+    Text,
+    claim,
+    each_seed,
+    escape_markdown,
+    number,
+    percent,
+)
+from slotlib.studies import mealy
+from slotlib.studies.mealy import figures, published, summaries
+from slotlib.studies.mealy.tables import (
+    accuracy,
+    chance,
+    chosen_rule,
+    interaction,
+    label,
+    measured,
+    position_by_loop,
+    trained_length,
+)
+
+sections = slotlib.load_results("mealy", out)
+SECTIONS = ("smoke", "pilot", "main", "budgets", "controls", "maze")
+smoke, pilot, main, budgets, controls, maze = (sections[name] for name in SECTIONS)
+
+objectives = main.only(*published.TABLE)
+final, every, sampled, matched = (main.only(arm) for arm in published.TABLE)
+gated = {"as it is": main.only("plain_gates"), "trained to hold": main.only("hold_trained_gates")}
+H, SAFE, TARGET_UPDATES = trained_length(objectives), "ready and safe", 0.6
+
+computes = accuracy(objectives).min >= 0.99
+forgets, retains = accuracy(final, 2).max < 0.5, accuracy(sampled, 2).min >= 0.95
+frozen = {
+    d: measured(sampled, "freeze", "endpoint", method="freeze", delay=d) for d in (0, 1, 2, 4)
+}
+cached = measured(sampled, "freeze", "endpoint", method="cache")
+freezing_fails = frozen[0].max < 0.5 and cached.min >= 0.99
+held, updates, speed_up = (
+    chosen_rule(gated["trained to hold"], SAFE, name)
+    for name in ("endpoint", "updates", "speed_up")
+)
+holds = held.min >= accuracy(sampled).max - 0.01 and updates.max <= TARGET_UPDATES
+
+# %% [markdown]
+# ## Mealy: computing, retaining and reusing
+#
+# A **Mealy machine** is a table. Each row says: in this state, this input leads to that state and
+# gives that output. A model is shown a machine that it has never seen, a start state and $H$
+# inputs, and must name the state and the output after them.
+#
+# A **looped transformer** applies one small block again and again, and learns to take one step of
+# the machine in each loop. The source of this study, "Learning to Compute Is Not Learning to Retain
+# or Reuse in Looped Transformers" (Zhou, Zhang, Huang, Li, Chen and Wang, arXiv:2610.19768), asks
+# three things of such a model. Does it **compute** the answer? Does it **retain** that answer when
+# the loops go on? Can a finished position be **reused**: frozen, or moved into another run?
+#
+# **The question.** The source's freezing still runs every block, so it saves nothing. Can a model
+# learn when a position is safe to hold, and then really stop working on it?
+
+# %%
+Text(
+    "**The finding.** "
+    + claim(
+        computes and forgets and retains and freezing_fails and holds,
+        f"""It can. The three skills come apart as published, in a model of
+        {number(sampled.fact("parameters").mean, 0)} parameters. Stopping a position as soon as its
+        answer is right breaks the run. A short further training, and a gate that learns when
+        holding is safe, keep the accuracy on little more than half the updates.""",
+    )
+)
+
+# %%
+if final and sampled and len(held):
+    display(
+        Headlines(
+            [
+                (
+                    percent(accuracy(final, 2)),
+                    f"right at loop {2 * H} when only the last position is supervised, down from "
+                    f"{percent(accuracy(final))} at loop {H}.",
+                ),
+                (
+                    percent(accuracy(sampled, 2)),
+                    f"right at loop {2 * H} when one random position is supervised instead.",
+                ),
+                (
+                    percent(frozen[0]),
+                    "right when each position of that model is frozen in the loop that solves it.",
+                ),
+                (
+                    percent(held),
+                    f"right with learned holding, on {percent(updates, 0)} of the updates and "
+                    f"{number(speed_up.mean, 2)} times as fast.",
+                ),
+            ]
+        )
+    )
+
+# %% [markdown]
+# ### A worked example
+#
+# This machine counts up or down modulo 4, and says whether it wrapped around. It is a model-written
+# illustration, not a sample. Each column is a position, each row a loop, and each cell a model's
+# answer as state/output. Blue is right. The models are the first seeds of two arms below.
+
+# %%
+counter = mealy.parse_machine("""
+    0 up -> 1 no;  1 up -> 2 no;  2 up -> 3 no;  3 up -> 0 yes
+    0 down -> 3 yes;  1 down -> 0 no;  2 down -> 1 no;  3 down -> 2 no
+""")
+for name in ("mealy-final-only", "mealy-sampled-prefix"):
+    if name in published_models("mealy"):
+        display(mealy.run(name, counter.trace("up up down up up up down down"), loops=12))
+
+# %% [markdown]
+# ### Findings at a glance
+#
+# An answer is right when its state and its output both are. $A(H,r)$ is the accuracy at the last of
+# $H$ positions after $r$ loops, and $T(H,r)$ needs every position right. *Final only* supervises
+# the last position, *all prefix* all of them, and *sampled prefix* a random one. *Matched exit*
+# supervises the last position after a varying number of loops. A faint line or a small dot is one
+# seed, and a band or whisker is the 95% t-interval of the mean. Figures in tables are percentages.
+
+# %%
+Finding(
+    "mealy_retention",
+    claim(
+        computes and forgets and retains,
+        "Every objective computes, and the supervised positions decide what is retained",
+        "Accuracy by loop",
+    ),
+    figures.retention(objectives, with_whole=True),
+    f"Training never ran past loop {H}, the grey line, except for matched exit's few more.",
+    claim(
+        computes and forgets and retains,
+        f"""At loop {H} the lowest of all runs has {percent(accuracy(objectives).min)}. At loop
+        {2 * H}, final only has fallen to {percent(accuracy(final, 2))}, while the lowest seed of
+        sampled prefix has {percent(accuracy(sampled, 2).min)}. Both see one label a trace.""",
+    ),
+    summaries.by_arm(objectives, "A(H,H)", "A(H,2H)", "A(H,3H)", "T(H,H)", "T(H,2H)"),
+    objectives.source,
+)
+
+# %%
+Finding(
+    "mealy_wave",
+    claim(
+        computes and accuracy(final, of="whole").max < 0.05 and retains,
+        "The answer travels as a wave, and final only leaves nothing behind it",
+        "Accuracy by position and loop",
+    ),
+    figures.heat_maps({label(a): position_by_loop(main.only(a), "clean") for a in objectives.arms}),
+    "Loops run down and positions across. Dark is right; seeds are averaged.",
+    claim(
+        computes and accuracy(final, of="whole").max < 0.05,
+        f"""Final only is right at position k in loop k on
+        {percent(measured(final, "positions", "frontier", length=H))} of answers, though no loss asks
+        for that. Yet it has every position right at once on {percent(accuracy(final, of="whole"))}
+        of traces.""",
+    ),
+    summaries.grouped(objectives, "positions", "frontier", ["length"], length=H),
+    objectives.source,
+)
+
+# %%
+with_baselines = pilot.only("final_only", "matched_exit") + budgets
+later = {arm: accuracy(with_baselines.only(arm), 2) for arm in with_baselines.arms}
+nothing, short = accuracy(budgets.only()), trained_length(with_baselines)
+varied = later.get("jitter_8", nothing).mean > later.get("slack_4", nothing).mean + 0.2
+Finding(
+    "mealy_budgets",
+    claim(
+        varied, "Varying the exit teaches retention, and fixed slack teaches less", "Loop budgets"
+    ),
+    figures.retention(with_baselines),
+    f"""These runs have H={short} and supervise the last position. Slack exits a fixed number of loops
+    after H, jitter up to that many, random 2x up to H later, and double at 2H.""",
+    claim(
+        varied,
+        f"""At loop {2 * short}, slack 4 keeps {percent(later.get("slack_4", nothing))}, slack 8
+        {percent(later.get("slack_8", nothing))} and jitter 8
+        {percent(later.get("jitter_8", nothing))}. Progressive, which cuts the gradient that matched
+        exit keeps, has {each_seed(later.get("progressive", nothing))} percent by seed, against
+        {each_seed(later.get("matched_exit", nothing))}.""",
+    ),
+    summaries.budgets(with_baselines),
+    with_baselines.source,
+)
+
+# %%
+paced = with_baselines.only("final_only", "slack_8", "jitter_8", "double")
+tau = measured(budgets.only("double"), "positions", "tau", length=short, position=short)
+Finding(
+    "mealy_pace",
+    claim(tau.min >= 1.8 * short, "Given twice the loops, the model takes twice as long", "Pace"),
+    figures.arrival(paced),
+    """tau(k) is the first loop at which the state and the output of position k are each right on 99%
+    of traces. A position that never gets there has no dot, and 0 in the table above.""",
+    claim(
+        tau.min >= 1.8 * short,
+        f"""Under the double budget the last of {short} positions arrives at loop
+        {number(tau.mean)}. Spare loops are spent on a slower computation.""",
+    ),
+    summaries.grouped(paced, "metrics", "endpoint", ["loop"], length=short, loop=short),
+    paced.source,
+)
+
+# %%
+Finding(
+    "mealy_freeze",
+    claim(
+        freezing_fails, "A right answer can be cached, but its vector cannot be frozen", "Freezing"
+    ),
+    figures.freezing(objectives),
+    """From loop k + d on, position k keeps the vector that it had then. The last position is read at
+    loop H + d. A cache instead stores each answer at loop k, and lets the model run on.""",
+    claim(
+        freezing_fails and frozen[4].min > 0.95,
+        f"""For sampled prefix the cache gives {percent(cached)}. Freezing at the same moment gives
+        {percent(frozen[0])}, and {percent(frozen[1])}, {percent(frozen[2])} and {percent(frozen[4])}
+        after 1, 2 and 4 more loops. A position goes on changing after its answer is right, and later
+        positions depend on that change.""",
+    ),
+    summaries.grouped(objectives, "freeze", "endpoint", ["method", "delay"], prefix=H),
+    objectives.source,
+)
+
+# %%
+early = measured(sampled, "freeze", "endpoint", method="prefix", prefix=H // 4)
+breaks_later = freezing_fails and early.mean < cached.mean - 0.1
+Finding(
+    "mealy_freeze_maps",
+    claim(
+        breaks_later,
+        "Frozen positions stay right, and derail the later ones",
+        "Where freezing fails",
+    ),
+    figures.heat_maps(
+        {
+            "clean": position_by_loop(sampled, "clean")[:H],
+            "frozen at loop k": position_by_loop(sampled, "freeze"),
+        }
+    ),
+    "Sampled prefix, without and with freezing. The table freezes only the first positions.",
+    claim(
+        breaks_later,
+        f"""Freezing only the first {H // 4} positions is enough to bring the last one down to
+        {percent(early)}.""",
+    ),
+    summaries.prefix_freezes(objectives),
+    objectives.source,
+)
+
+# %%
+swapped = {a: measured(sampled, "swap", "exact", swapped=True, age=a) for a in (0, 1, 4)}
+unswapped = measured(sampled, "swap", "exact", swapped=False)
+transplants = swapped[0].min >= 0.99 and unswapped.max < 0.01 and swapped[4].max < 0.2
+Finding(
+    "mealy_swap",
+    claim(transplants, "A state can be transplanted, but only while it is fresh", "State swaps"),
+    figures.aged_source(objectives),
+    f"""Two traces share a machine and differ in their first c={H // 4} inputs. The source's vector at
+    position c replaces the base's, a loops after it was solved. Every later answer, read at loop
+    k + a, must then follow from the source's state. Pairs count only where that changes an answer.""",
+    claim(
+        transplants,
+        f"""For sampled prefix, {each_seed(swapped[0])} percent of suffixes are exact (by seed, of
+        {number(measured(sampled, "swap", "pairs").mean, 0)} pairs), against {percent(unswapped)} with
+        no swap. One loop later it is {percent(swapped[1])}.""",
+    ),
+    summaries.grouped(objectives, "swap", "exact", ["age"], published.AGED_SOURCE, swapped=True),
+    objectives.source,
+)
+
+# %%
+Finding(
+    "mealy_swap_maps",
+    claim(transplants, "A late swap changes one position, and no other follows", "Swaps in time"),
+    figures.heat_maps(
+        {f"swapped at loop c + {a}": position_by_loop(sampled, f"swap {a}") for a in (0, 4)},
+        "follows the source",
+    ),
+    """Sampled prefix. Dark is an answer that follows the source, among those where the source and
+    the base differ. The pale areas are guesses that happen to agree with the source.""",
+    claim(transplants, "Once the wave has passed a position, the next one no longer reads it."),
+    summaries.grouped(sampled, "swap", "at_exit", ["swapped", "age"]),
+    sampled.source,
+)
+
+# %%
+match = summaries.estimates(every, "receiver", "match", "condition")
+both, late, alone, aged = (
+    match.get(name, nothing)
+    for name in ("fresh + reset", "late fresh", "reset alone", "aged + reset")
+)
+needs_both = both.min > max(late.max, alone.max, aged.max) + 0.2
+Finding(
+    "mealy_receiver",
+    claim(
+        needs_both, "Reuse needs a fresh source and a receiver that still waits", "Receiver reset"
+    ),
+    figures.bars(match, "next answer follows the source", as_published=published.RECEIVER),
+    f"""All prefix. At loop {H // 2 + 4}, position {H // 2} gets a source from loop {H // 2} (fresh) or
+    from that same loop (aged). A reset puts position {H // 2 + 1} back to its own vector of loop
+    {H // 2}. That position is read one loop later.""",
+    claim(
+        needs_both,
+        f"""A fresh source alone gives {percent(late)} and a reset alone {percent(alone)}. Together
+        they give {percent(both)}, an interaction of {number(100 * interaction(every).mean)} points.""",
+    ),
+    summaries.beside(match, "condition", published.RECEIVER),
+    every.source,
+)
+
+# %%
+rescued = summaries.rescues(final)
+errors = measured(final, "first_error", "errors")
+mends = rescued.get("both", nothing).min >= 0.95
+Finding(
+    "mealy_first_error",
+    claim(mends, "Resetting the last two positions undoes the first error", "The first error"),
+    figures.bars(rescued, "first errors rescued", as_published=published.RESCUED),
+    """Final only, on traces that are right at loop H and wrong at H + 1. After loop H, position
+    H - 1, position H or both go back to their vectors of loop H - 1.""",
+    claim(
+        mends,
+        f"""Of {number(sum(errors.values), 0)} such errors, resetting position H - 1 rescues
+        {percent(rescued.get("H-1", nothing))}, position H {percent(rescued.get("H", nothing))}, and
+        both {percent(rescued.get("both", nothing))}. The cause lies in those two vectors, and not in
+        the rest of the run.""",
+    ),
+    summaries.beside(rescued, "reset", published.RESCUED),
+    final.source,
+)
+
+# %%
+further = {arm: accuracy(main.only(arm), 2, 2) for arm in objectives.arms}
+ranking = sorted(further, key=lambda arm: -further[arm].mean)
+falls_short = computes and accuracy(objectives, 2, 2).mean < 0.75
+attempts = controls.only("sampled_prefix", "trained_longer", "scaled_attention")
+tried = {arm: accuracy(attempts.only(arm), 2, 2) for arm in attempts.arms}
+Finding(
+    "mealy_extrapolation",
+    claim(falls_short, "Twice the length is not reached, unlike in the source", "Longer traces"),
+    figures.extrapolation(objectives),
+    f"Traces of {2 * H} inputs. The table adds the attempts at H={trained_length(attempts)}.",
+    claim(
+        falls_short,
+        f"""By mean A({2 * H},{2 * H}) the order is
+        {", ".join(f"{label(arm)} ({percent(further[arm], 0)})" for arm in ranking)}. Seeds differ too
+        much to settle it. At H={trained_length(attempts)}, sampled prefix reaches
+        {percent(tried.get("sampled_prefix", nothing), 0)} at twice its length,
+        {percent(tried.get("trained_longer", nothing), 0)} after further training, and
+        {percent(tried.get("scaled_attention", nothing), 0)} with attention scaled by the log of the
+        number of keys.""",
+    ),
+    summaries.by_arm(objectives + attempts, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
+    objectives.source,
+)
+
+# %%
+mixed, permuted = controls.only("mixed_sizes"), controls.only("permutations")
+by_size, levels = summaries.by_machine(mixed, permuted)
+general = accuracy(mixed).min >= 0.95 and accuracy(permuted).min >= 0.95
+Finding(
+    "mealy_machines",
+    claim(
+        general, "Larger machines are learned, and so are those that never forget", "Other machines"
+    ),
+    figures.bars(by_size, "last position right at loop H", levels),
+    f"""One model a seed serves all six sizes, at H={trained_length(controls)}. A random machine soon
+    forgets its start, so its last few inputs could give the answer away. In a permutation machine
+    every input matters.""",
+    claim(
+        general,
+        f"""The mix of sizes reaches {percent(accuracy(mixed))} and permutation machines
+        {percent(accuracy(permuted))}, where chance is {percent(chance(permuted))}. On the latter, a
+        swap is exact on {percent(measured(permuted, "swap", "exact", swapped=True, age=0))} of pairs,
+        and every later state must change for that.""",
+    ),
+    summaries.beside(by_size, "machines", {}).drop(columns="published", errors="ignore"),
+    (mixed + permuted).source,
+)
+
+# %%
+clean = {size: measured(maze, "maze", "solved", size=size, method="clean") for size in (9, 33)}
+stopped = {d: measured(maze, "maze", "solved", size=9, method="freeze", delay=d) for d in (0, 4)}
+maze_agrees = clean[9].min >= 0.95 and stopped[0].max < 0.5
+Finding(
+    "mealy_maze",
+    claim(maze_agrees, "Freezing on arrival breaks a maze solver too", "The maze check"),
+    figures.mazes(maze),
+    """A recurrent convolutional network marks the path through a maze. A pixel arrives at its last
+    change of prediction in a clean run. A maze counts as solved when every pixel is right.""",
+    claim(
+        maze_agrees,
+        f"""Left alone it solves {each_seed(clean[9])} percent of 9×9 mazes, by seed. Frozen on arrival
+        it solves {percent(stopped[0])}, and {percent(stopped[4])} four iterations later. Of 33×33
+        mazes it solves {percent(clean[33])} even when left alone.""",
+    ),
+    summaries.grouped(maze, "maze", "solved", ["size", "method", "delay"]),
+    maze.source,
+)
+
+# %%
+trained = gated["trained to hold"]
+rule = {
+    name: chosen_rule(trained, name, "updates") for name in ("confidence", "ready", "fixed delay")
+}
+Finding(
+    "mealy_holding",
+    claim(holds, "Trained to be held, the model skips almost half its updates", "Holding"),
+    figures.halting(gated, TARGET_UPDATES),
+    """Held positions are really skipped, and their keys and values reused. Each line is a rule for
+    when to hold, at five settings; up and left is better. The table has the setting that validation
+    machines chose: the cheapest within half a point of never holding, or else the most accurate.""",
+    claim(
+        holds,
+        f"""The two gates give {each_seed(held)} percent by seed, on {percent(updates)} of the
+        updates, and run {number(speed_up.mean, 2)} times as fast.""",
+    ),
+    summaries.halting(gated),
+    trained.source,
+)
+
+# %% [markdown]
+# ### Method
+#
+# **The model.** $X^0 = 0$ and $X^r = \mathrm{Block}(X^{r-1} + E(x))$, with two pre-norm layers in the
+# block and no position or loop embedding. A row of the table is one token, the sum of four
+# embeddings. Rows attend only to rows, so the traces of a machine share that work. The start and the
+# inputs attend to the rows and, causally, to each other.
+#
+# **The machines.** Each draws its names from a pool of eight for states and four for inputs, and has
+# its rows shuffled. A hash of its structure, the same under any renaming, puts it in the training,
+# validation or test set. So no test machine is trained on, under any names.
+#
+# **Training.** The length starts at 1, and grows by one whenever accuracy at the earliest exit
+# reaches 95%. Half the batches are shorter. Muon trains the block's matrices and Adam the rest, at
+# rates that fall as $1/H$. Every objective gets the same rates and the same number of steps at the
+# full length. The recipe was chosen on other seeds, on validation machines.
+#
+# **Holding.** A held position keeps its vector, the first layer's keys and values of that vector, and
+# the second layer's from its last update. The start
+# and the table stay live. *Trained to hold* continues the sampled-prefix model with all positions
+# supervised, and position k held after loop k + 1, k + 2 or never. Then the transformer is fixed, and a small
+# network learns two gates from one position's vector, with no sight of k or the loop. *Ready* is
+# taught whether the answer is right. *Safe* is taught whether every answer from there on came out
+# right when positions were held at that delay; a vector from before its turn is labelled unsafe.
+
+# %%
+if sampled:
+    s = sampled.runs[0].settings
+    display(
+        Text(f"""
+            **Sizes.** The width is {s["width"]}, with {s["heads"]} heads and an MLP of {s["mlp_width"]}.
+            A batch has {s["batch_machines"]} machines with {s["batch_traces"]} traces each. Every score
+            is over {s["eval_machines"]} test machines with {s["eval_traces"]} traces each.
+        """)
+    )
+display(Table(summaries.training(main + budgets + controls + maze), "Steps and time of each arm"))
+
+# %% [markdown]
+# ### Ours beside the published figures
+#
+# The published column is the source's, from a wider model after 132,000 updates. The other published
+# figures stand in the data tables and as crosses above.
+
+# %%
+display(Table(summaries.results_table(objectives)), Text(objectives.source))
+for name in sorted(set(sections) - set(SECTIONS)):
+    display(Text(f"#### Other runs: {escape_markdown(name)}"), sections[name])
+
+# %% [markdown]
+# ### Departures from the source
+#
+# | what | the source | here |
+# |---|---|---|
+# | Size | Width 128, 4 heads, MLP 512, 132,000 updates. | The sizes above, and a few thousand updates. |
+# | Machines | 4, 6 or 8 states and 2 or 4 inputs. | 4 states and 2 inputs, except in the mixed-size arm. That arm continues a model of the small size, supervises every position, and has one size in a batch. |
+# | Length | 32 throughout. | 32 for the four objectives and for holding; 16 for the other budgets and the controls. |
+# | Tokens and optimizer | Not among the facts that we have. | Ours, as under Method. |
+# | Extra loops | 4 or 8. | At most half the current length, until the curriculum ends. |
+# | Exit loops | Drawn. | Drawn once for a batch. Matched exit at H=32 takes the mean of its loss over all draws, since a draw so rarely falls on loop H. |
+# | Freezing in a larger block | Also at width 512 with four layers. | Not run. `published_size.yaml` has that arm. |
+# | Mazes | 32 of each size. | A small network of our own, a pixel for each cell or wall, the progressive loss, and more of the 9×9 mazes. |
+#
+# ### Limits
+#
+# - Three seeds give wide intervals, and the traces of one machine are not independent.
+# - Holding skips the work after a position's turn and none before it, so half the updates is the floor.
+# - The speed-up is for a batch of 512 traces on one CPU thread. A single trace gains nothing.
+# - The model was trained further to hold, and the one that it is compared with was not.
+# - The published runs used a CPU. The CUDA path has never run on a GPU, and the source's sizes have
+#   run only for a few steps.
+#
+# ### How to rerun
+#
+# ```
+# slotlib run mealy --stage smoke
+# slotlib run mealy --seeds 1 --workers 2
+# slotlib run mealy --workers 2 --params params/mealy/budgets.yaml
+# ```
+#
+# `controls.yaml` and `maze.yaml` run in the same way. `notebooks/explore/mealy.py` takes a machine of
+# your own, and applies any intervention to it.
+#
+# ### Audit
+
+# %%
+display(
+    Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions")
+)

@@ -1,0 +1,86 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Explore the looped transformer
+#
+# Choose *Run > Run All Cells*. Only the last part trains anything.
+#
+# ## Type a machine
+#
+# A row reads `state input -> next output`. Edit the table or the inputs. In each grid a column is a
+# position and a row is a loop, and blue is a right answer. The first model drops each answer once it
+# has passed it on, and the second keeps it. These two know machines of 4 states and 2 inputs;
+# `mealy-mixed-sizes` knows up to 8 and 4.
+
+# %%
+import slotlib
+from slotlib.studies import mealy
+from slotlib.studies.mealy import Freeze, Reset, Swap
+
+TABLE = """
+0 up -> 1 no;  0 down -> 3 yes
+1 up -> 2 no;  1 down -> 0 no
+2 up -> 3 no;  2 down -> 1 no
+3 up -> 0 yes; 3 down -> 2 no
+"""
+mealy.step_through(
+    TABLE, "up up down up up up down down", "mealy-final-only", "mealy-sampled-prefix"
+)
+
+# %% [markdown]
+# ## Intervene
+#
+# `mealy.load_machine(path)` reads a table from a text or CSV file. A swap puts in one position's
+# vector from another run on the same machine. Orange answers follow that source.
+
+# %%
+machine, model = mealy.parse_machine(TABLE), mealy.load_model("mealy-sampled-prefix")
+base = machine.trace("up up down up up up down down")
+source = machine.trace("down down down")
+mealy.run(model, base, loops=9, intervention=Swap(source, position=3, loop=3))
+
+# %% [markdown]
+# Three loops later, position 4 has its answer and no longer listens. Interventions add up, so put
+# that position back to where it was as well. Take the reset away to see the difference.
+
+# %%
+late = Swap(source, position=3, loop=6, source_loop=3)
+mealy.run(model, base, loops=7, intervention=late + Reset(position=4, loop=6, to_loop=3))
+
+# %% [markdown]
+# The same values work on a batch of test machines. Try a delay of 2.
+
+# %%
+traces = mealy.sample(model)
+mealy.run(model, traces, loops=40, intervention=Freeze(delay=0))
+
+# %% [markdown]
+# ## Stop working on what is done
+#
+# This model skips a position once its gates find the answer ready and the vector safe to hold. The
+# other rules are `"ready"`, `"confidence"` and `"fixed delay"`.
+
+# %%
+mealy.hold("mealy-holding", traces, rule="ready and safe", setting=0.9).iloc[3::4]
+
+# %% [markdown]
+# ## Train your own
+#
+# Two objectives on traces of four inputs, in about a minute.
+
+# %%
+results = slotlib.sweep(
+    "mealy",
+    base={"length": 4, "final_steps": 200, "decay_steps": 200, "train_steps": 2000},
+    arms={"final_only": {}, "all_prefix": {"objective": "all_prefix"}},
+)
+results
+
+# %%
+mealy.run(results.only("final_only"), machine.trace("up up down up"), loops=8)
