@@ -14,20 +14,22 @@ out = ""  # The folder of runs; outputs/local if empty.
 #
 # A recurrent network applies one step again and again. If that step is right, the network can run
 # for longer than it was ever trained. If it is only nearly right, the errors add up. This report
-# rebuilds a published system that met the second fate, and asks what it takes to reach the first.
+# rebuilds published systems, and answers what each left open.
+#
+# - **Slots** asks whether a step of exact arithmetic can be learned, so that errors never add up.
+# - **Mealy** asks whether a looped transformer keeps an answer that it has found, and whether it can
+#   stop working on it.
 
 # %%
 import slotlib
 from slotlib.lab.prose import Text, escape_markdown
+from slotlib.studies import STUDIES
 
-origins = slotlib.load_results("slots", out).provenance()
-listed = {
-    origin: escape_markdown(", ".join(rows.section)) for origin, rows in origins.groupby("from")
-}
-failed = origins[origins.checks != "passed"]
-Text(f"""
-    Every number here is computed from stored runs.
-    {f"Sections from local runs: {listed['local']}." if "local" in listed else ""}
-    {f"Sections from slotlib's published runs: {listed['published']}." if "published" in listed else ""}
-    {"" if failed.empty else f"**Failed checks in: {escape_markdown(', '.join(failed.section))}.**"}
-""")
+lines = ["Every number here is computed from stored runs."]
+for study in STUDIES:
+    origins = slotlib.load_results(study, out).provenance()
+    for origin, rows in origins.groupby("from") if len(origins) else ():
+        lines.append(f"In {study}, from {origin} runs: {escape_markdown(', '.join(rows.section))}.")
+        if len(failed := rows[rows.checks != "passed"]):
+            lines.append(f"**Failed checks in: {escape_markdown(', '.join(failed.section))}.**")
+Text(" ".join(lines))

@@ -12,4 +12,5 @@ arms:
     muon_lr: 0.01
     train_steps: 1000
     decay_steps: 700
+    eval_delays: [0, 1, 2, 4, 8, 16]
 seeds: [0, 1, 2]

@@ -103,6 +103,8 @@ def make_plan(
                 if after is not None and (str(after), seed) not in runs:
                     raise BadInput(f"after: {brief(after)} is no earlier arm with seed {seed}")
                 parent = None if after is None else runs[str(after), seed]
+                if fault := settings.parent_fault(parent.settings if parent else None):
+                    raise BadInput(fault)
                 runs[arm, seed] = Run(study, arm, seed, settings, parent, command)
                 if len(runs) > MAX_RUNS:
                     raise BadInput(f"this makes more than the limit of {MAX_RUNS:,} runs")

@@ -104,6 +104,10 @@ class Settings(BaseModel):
         problem = re.sub(r", (unable to parse|got a number|unable to interpret).*", "", problem)
         return f"{name} {problem}, not {brief(error['input'])}"
 
+    def parent_fault(self, parent: Self | None) -> str:
+        """Why these settings cannot start from `parent`, or from nothing; empty if they can."""
+        return ""
+
     def resolved(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 

@@ -1,4 +1,5 @@
 import ast
+import re
 import sys
 
 import jupytext
@@ -31,12 +32,13 @@ def test_only_explore_notebooks_define_anything():
         assert not any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes), path
 
 
-def test_the_explore_notebook_runs(tmp_path, monkeypatch):
-    notebook = jupytext.read(ROOT / "notebooks" / "explore" / "slots.py")
+@pytest.mark.parametrize(("study", "last_shows"), [("slots", "table:"), ("mealy", "final_only:")])
+def test_the_explore_notebook_runs(tmp_path, monkeypatch, study, last_shows):
+    notebook = jupytext.read(ROOT / "notebooks" / "explore" / f"{study}.py")
     notebook.cells.insert(0, nbformat.v4.new_code_cell("", metadata={"tags": ["parameters"]}))
     for cell in notebook.cells:
-        cell.source = cell.source.replace('"train_steps": 200', '"train_steps": 5')
+        cell.source = re.sub(r'"train_steps": \d+', '"train_steps": 5', cell.source)
     jupytext.write(notebook, tmp_path / "explore.py", fmt="py:percent")
     monkeypatch.chdir(tmp_path)
     executed = notebooks.execute(tmp_path / "explore.py", {}, None)
-    assert "table:" in executed.cells[-1].outputs[0].data["text/html"]
+    assert last_shows in executed.cells[-1].outputs[0].data["text/html"]

@@ -11,6 +11,7 @@ MAX_LENGTH = 1_024
 MAX_NAMES = 64
 # Smaller machines have too few shapes to set some aside for testing.
 MIN_STATES, MIN_INPUTS = 3, 2
+ARCHITECTURE = ("task", "state_names", "input_names", "width", "heads", "mlp_width", "layers")
 Delays = Annotated[tuple[int, ...], sorted_integers(0, MAX_LENGTH)]
 
 
@@ -121,6 +122,15 @@ class MealySettings(Settings):
             (any(size % 2 == 0 for size in self.eval_maze_sizes), "eval_maze_sizes must be odd"),
             (self.precision == "bfloat16", "precision must be auto or float32 in this study"),
         ]
+
+    def parent_fault(self, parent: Self | None) -> str:
+        if parent is None:
+            missing = "fit_gates needs a trained transformer; name its arm in `after`"
+            return missing if self.fit_gates else ""
+        for name in ARCHITECTURE:
+            if getattr(self, name) != getattr(parent, name):
+                return f"{name} must be that of the arm in `after`, {getattr(parent, name)}"
+        return ""
 
     @property
     def most_loops(self) -> int:

@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from ...lab.errors import BadInput
 from ...lab.study import Job
 from ...lab.training import WEIGHTS, Position, finish, fit
 from ...lab.weights import load_tensors, restore_model
@@ -169,8 +168,6 @@ def train(job: Job[MealySettings]) -> dict[str, Any]:
     networks = build_networks(s, job.seed).to(job.device)
     _inherit(job, networks.transformer, "transformer.")
     if networks.gates is not None:
-        if job.parent_folder is None:
-            raise BadInput("fit_gates needs a trained transformer; name its arm in `after`")
         return finish(job, networks, _fit_gates(job, networks.transformer, networks.gates)) | facts
     position, length = _fit_transformer(job, networks.transformer)
     progress = {"steps": position.step, "length_reached": length}

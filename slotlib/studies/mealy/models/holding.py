@@ -28,7 +28,7 @@ class Gates(nn.Sequential):
     """Two logits from one position's vector: its answer is ready, and it is safe to hold."""
 
     def __init__(self, width: int) -> None:
-        super().__init__(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU())
+        super().__init__(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(inplace=True))
         self.append(nn.Linear(width, 2))
 
 
@@ -55,8 +55,13 @@ def make_policy(rule: str, setting: float, model: LoopedTransformer, gates: Gate
         return confident
     if gates is None:
         raise ValueError(f"the rule {rule!r} needs a model that was trained with fit_gates")
-    needed = [READY] if rule == "ready" else [READY, SAFE]
-    return lambda hidden, positions, loop: gates(hidden)[:, needed].amin(-1).sigmoid() >= setting
+    bar = float(torch.tensor(float(setting)).logit())
+
+    def gated(hidden: Packed, positions: Tensor, loop: int) -> Bool[Tensor, " live"]:
+        passed = gates(hidden) >= bar
+        return passed[:, READY] if rule == "ready" else passed[:, READY] & passed[:, SAFE]
+
+    return gated
 
 
 @dataclass(frozen=True)
