@@ -14,8 +14,8 @@
 # ## Type a machine
 #
 # A row reads `state input -> next output`. Edit the table or the inputs. In each grid a column is a
-# position and a row is a loop, and blue is a right answer. The first model drops each answer once it
-# has passed it on, and the second keeps it. These two know machines of 4 states and 2 inputs;
+# position and a row is a loop, and blue is a right answer. The first model drops each answer once
+# it has passed it on, and the second keeps it. These two know machines of 4 states and 2 inputs;
 # `mealy-mixed-sizes` knows up to 8 and 4.
 
 # %%

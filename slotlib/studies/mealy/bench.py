@@ -58,8 +58,8 @@ def holding(device: torch.device) -> Rows:
     for machines, count in ((1, 1), (16, 4), (16, 32)):
         traces = sample(trained, machines=machines, traces=count)
         held = partial(run_holding, model, traces, traces.length, policy)
-        jobs = [held, partial(_shared, model, traces, traces.length)]
-        fast, plain = median_seconds(jobs, device, 3 * ROUNDS)
+        never = partial(_shared, model, traces, traces.length)
+        fast, plain = median_seconds([held, never], device, 3 * ROUNDS)
         updates = float(held().updates[..., 1:].float().mean()) / traces.length
         rows.append(
             {"traces": machines * count, "updates": updates, "seconds": fast}

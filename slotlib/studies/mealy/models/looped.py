@@ -98,8 +98,8 @@ class LoopedTransformer(nn.Module):
         self.block = nn.ModuleList(Layer(width, heads, mlp_width) for _ in range(layers))
         self.final_norm = nn.LayerNorm(width)
         self.head = nn.Linear(width, state_names + OUTPUTS)
-        for embedding in self.roles.values():
-            nn.init.normal_(embedding.weight, std=EMBEDDING_STD)
+        for embedding in self.roles.parameters():
+            nn.init.normal_(embedding, std=EMBEDDING_STD)
 
     @property
     def layers(self) -> list[Layer]:
