@@ -11,6 +11,16 @@ from distributed import Client, LocalCluster, get_worker
 from .errors import BadInput
 
 CONNECT_SECONDS = 10
+LOCAL_CONFIG = {
+    # A daemon process may not start the compiler that `compile` needs.
+    "distributed.worker.daemon": False,
+    # These feed a dashboard that is off, and take their time from the runs.
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.monitor-interval": "5s",
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
 
 
 @contextmanager
@@ -22,8 +32,7 @@ def connect(workers: int, scheduler: str | None) -> Iterator[Client]:
             except (OSError, ValueError) as error:
                 raise BadInput(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
         else:
-            # A daemon process may not start the compiler that `compile` needs.
-            stack.enter_context(dask.config.set({"distributed.worker.daemon": False}))
+            stack.enter_context(dask.config.set(LOCAL_CONFIG))
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,

@@ -31,7 +31,11 @@ def _copy(source: Path, target: Path, record: dict[str, Any]) -> None:
     write_record(target / RECORD, record | {"files": {n: describe_file(target / n) for n in names}})
 
 
-def _model_run(arm: str, results: Results) -> StoredRun:
+def _model_run(name: str, sections: Mapping[str, Results], everything: Results) -> StoredRun:
+    section, _, arm = name.rpartition("/")
+    if section and section not in sections:
+        raise BadInput(unknown_name("section", section, sections))
+    results = sections[section] if section else everything
     runs = [run for run in results.runs if run.arm == arm]
     if not runs:
         raise BadInput(unknown_name("arm", arm, results.arms))
@@ -53,7 +57,7 @@ def publish(
     models: Mapping[str, str],
     replace: bool,
 ) -> Iterator[str]:
-    """`models` maps a name to an arm, whose lowest seed is kept whole: never a chosen one."""
+    """`models` maps a name to ARM or SECTION/ARM, whose lowest seed is kept: never a chosen one."""
     local, published = Store(out, study.name), Store(target, study.name)
     latest, before = local.latest_sections(), published.latest_sections()
     if not latest or out.resolve() == target.resolve():
@@ -69,7 +73,10 @@ def publish(
         if name in before and not replace:
             raise BadInput(f"{name} is already published; pass --replace, or choose with --section")
     everything = sum(chosen.values(), Results(study))
-    kept = {valid_name("model", name): _model_run(arm, everything) for name, arm in models.items()}
+    kept = {
+        valid_name("model", name): _model_run(arm, chosen, everything)
+        for name, arm in models.items()
+    }
 
     for name, results in chosen.items():
         for run in results.runs:

@@ -1,6 +1,6 @@
 """Runs what a store lacks, in this process or on a Dask cluster."""
 
-import time
+import threading
 import traceback
 import uuid
 from collections.abc import Iterator
@@ -15,7 +15,8 @@ from .store import Store
 from .study import Run
 
 MAX_WORKERS = 1_024
-POLL_SECONDS = 0.1
+# Between finished runs, this is how often to look for workers that came or went.
+POLL_SECONDS = 2.0
 Outcome = tuple[Run[Any], SlotlibError | None]
 
 
@@ -60,6 +61,7 @@ def _on_cluster(
 
     waiting = sorted(runs, key=lambda run: -run.study.cost(run.settings))
     running: dict[Any, Run[Any]] = {}
+    some_ended = threading.Event()
     marker = store.root / store.study / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
     with connect(min(workers, len(runs)), scheduler) as client:
         write_bytes(marker, b"")
@@ -74,8 +76,12 @@ def _on_cluster(
                         yield run, failure
                     else:
                         task = (_attempt_on_worker, store, run, resume, marker)
-                        running[client.submit(*task, pure=False)] = run
-                time.sleep(POLL_SECONDS)
+                        submitted = client.submit(*task, pure=False)
+                        submitted.add_done_callback(lambda _: some_ended.set())
+                        running[submitted] = run
+                if running:
+                    some_ended.wait(POLL_SECONDS)
+                some_ended.clear()
                 for future in [future for future in running if future.done()]:
                     try:
                         failure = future.result()
