@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,7 +58,12 @@ def _implied(params: Path | None, overrides: list[str] | None) -> tuple[str, ...
     """Settings belong to one study: the one whose folder holds the file, or else `slots`."""
     if params and (folder := params.resolve().parent).parent.name == "params":
         return (folder.name if folder.name in STUDIES else "slots",)
-    return ("slots",) if params or overrides else STUDIES
+    if params or overrides:
+        return ("slots",)
+    lacking = {s.name: need for s in _all_studies() for need in s.needs if not find_spec(need)}
+    for name, need in lacking.items():
+        echo(f"{name} is left out, because {need} is not installed", err=True)
+    return tuple(name for name in STUDIES if name not in lacking)
 
 
 @app.command()

@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -118,6 +119,28 @@ def describe_file(path: Path) -> dict[str, Any]:
 
 def short_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def visible_files(root: Path) -> list[Path]:
+    """A file itself, or the files under a folder, without the hidden ones."""
+    if not root.is_dir():
+        return [root] if root.is_file() else []
+    found = (f for f in root.rglob("*") if not any(p[0] == "." for p in f.relative_to(root).parts))
+    return sorted(file for file in found if file.is_file())
+
+
+@lru_cache(maxsize=100_000)
+def _file_hash(path: Path, size: int, changed: int) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def content_hash(root: Path) -> str:
+    stats = {file.resolve(): file.stat() for file in visible_files(root)}
+    return short_hash([_file_hash(file, s.st_size, s.st_ctime_ns) for file, s in stats.items()])
 
 
 def remove_partial_files(folder: Path) -> None:

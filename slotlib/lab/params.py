@@ -99,6 +99,7 @@ def make_plan(
             seeds = parse_seeds(values.pop("seeds", shared_seeds))[:seed_count]
             after = values.pop("after", None)
             settings = study.settings.parse(values)
+            settings.require_sources()
             for seed in seeds:
                 if after is not None and (str(after), seed) not in runs:
                     raise BadInput(f"after: {brief(after)} is no earlier arm with seed {seed}")

@@ -96,7 +96,7 @@ def write_report(studies: Sequence[Study[Any]], out: Path | None, target: Path) 
     sections = [Sections(study, out) for study in studies]
     inputs = describe_inputs(sections)
     blocks: list[tuple[str, str]] = []
-    for name in ["overview", *(study.name for study in studies)]:
+    for name in ["overview", *(found.study.name for found in sections if found)]:
         source = workspace.find("notebooks", "04_analysis", f"{name}.py")
         parameters = {"out": str(out or workspace.published_roots()[0])}
         executed = notebooks.execute(

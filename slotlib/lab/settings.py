@@ -48,24 +48,10 @@ def require_memory(gigabytes: float, remedy: str) -> None:
         )
 
 
-class Settings(BaseModel):
-    """A study subclasses this, and lists in `EVALUATION_ONLY` the keys that never retrain."""
+class Checked(BaseModel):
+    """Named values from a user."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-    EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset()
-
-    device: str = Field("auto", description="auto, cpu, cuda or cuda:N")
-    threads: Annotated[int, Field(ge=1, le=256)] = Field(1, description="CPU threads of one run")
-    precision: Literal["auto", "float32", "bfloat16"] = Field(
-        "auto", description="auto takes bfloat16 where it is native and the model gains by it"
-    )
-
-    @field_validator("device")
-    @classmethod
-    def _known_device(cls, value: str) -> str:
-        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,3})?", value):
-            raise ValueError("must be auto, cpu, cuda or cuda:N")
-        return value
 
     @field_validator("*", mode="before")
     @classmethod
@@ -103,6 +89,28 @@ class Settings(BaseModel):
             problem = "must be " + " and ".join(limits)
         problem = re.sub(r", (unable to parse|got a number|unable to interpret).*", "", problem)
         return f"{name} {problem}, not {brief(error['input'])}"
+
+
+class Settings(Checked):
+    """A study subclasses this, and lists in `EVALUATION_ONLY` the keys that never retrain."""
+
+    EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset()
+
+    device: str = Field("auto", description="auto, cpu, cuda or cuda:N")
+    threads: Annotated[int, Field(ge=1, le=256)] = Field(1, description="CPU threads of one run")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="auto takes bfloat16 where it is native and the model gains by it"
+    )
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, value: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,3})?", value):
+            raise ValueError("must be auto, cpu, cuda or cuda:N")
+        return value
+
+    def require_sources(self) -> None:
+        """Raises if a file or a model that these settings name cannot be used."""
 
     def parent_fault(self, parent: Self | None) -> str:
         """Why these settings cannot start from `parent`, or from nothing; empty if they can."""

@@ -45,6 +45,7 @@ class Study(Generic[S]):
     the headline figures: arm, seed, then the columns in `conditions`, then one column a metric.
     `cost` guesses a run's CPU-seconds, to order a sweep and to estimate the time left.
     `command` reproduces one run, and `exports` gives text files to write beside the report.
+    `needs` names the optional packages without which it cannot run.
     """
 
     name: str
@@ -59,6 +60,7 @@ class Study(Generic[S]):
     cost: Callable[[S], float] = lambda settings: 1.0
     command: Callable[[S, int], str] | None = None
     exports: Callable[["Sections"], dict[str, str]] | None = None
+    needs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

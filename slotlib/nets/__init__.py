@@ -1,0 +1,1 @@
+"""Transformer parts and text data, for the studies of language models."""

@@ -1,0 +1,121 @@
+"""Where a call's tokens stand: their positions, their loops, and the keys that they can see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+Heads = Float[Tensor, "row head token feature"]
+# Learned keys and values that stand before every token.
+Prefix = Float[Tensor, "row two head token feature"]
+KeyCache = Float[Tensor, "layer two slot loop head position feature"]
+
+
+def _attend(
+    query: Heads,
+    key: Heads,
+    value: Heads,
+    visible: Bool[Tensor, "*row query key"] | None,
+    prefix: Prefix | None,
+) -> Heads:
+    if prefix is not None:
+        prefix = prefix.expand(len(query), -1, -1, -1, -1).to(key.dtype)
+        key, value = torch.cat([prefix[:, 0], key], 2), torch.cat([prefix[:, 1], value], 2)
+        visible = None if visible is None else F.pad(visible, (prefix.shape[3], 0), value=True)
+    grouped = query.shape[1] != key.shape[1]
+    return F.scaled_dot_product_attention(query, key, value, visible, enable_gqa=grouped)
+
+
+@dataclass
+class Rows:
+    """Whole sequences, with no cache. `loops` has one number for each row, or one for all."""
+
+    positions: Int[Tensor, "#row token"]
+    rotation: Float[Tensor, "part row head token feature"] | None
+    loops: Sequence[int]
+
+    @cached_property
+    def groups(self) -> list[tuple[int, slice]]:
+        """Each run of adjacent rows that are in the same loop."""
+        if len(set(self.loops)) == 1:
+            return [(self.loops[0], slice(None))]
+        found, first = [], 0
+        for loop, run in groupby(self.loops):
+            end = first + len(list(run))
+            found.append((loop, slice(first, end)))
+            first = end
+        return found
+
+    @cached_property
+    def loop_index(self) -> Int[Tensor, " #row"]:
+        same = len(self.groups) == 1
+        return torch.tensor(self.loops[:1] if same else self.loops, device=self.positions.device)
+
+    def rotate(self, heads: Heads) -> Heads:
+        if self.rotation is None:
+            return heads
+        cos, sin = self.rotation
+        turning, still = heads[..., : cos.shape[-1]], heads[..., cos.shape[-1] :]
+        first, second = turning.chunk(2, dim=-1)
+        turned = turning * cos + torch.cat([-second, first], dim=-1) * sin
+        return torch.cat([turned, still], dim=-1) if still.numel() else turned
+
+    def attend(
+        self, layer: int, query: Heads, key: Heads, value: Heads, prefix: Prefix | None
+    ) -> Heads:
+        if prefix is None:
+            grouped = query.shape[1] != key.shape[1]
+            return F.scaled_dot_product_attention(
+                query, key, value, is_causal=True, enable_gqa=grouped
+            )
+        return _attend(query, key, value, self.positions[0] <= self.positions.T, prefix)
+
+
+@dataclass
+class CachedRows(Rows):
+    """Row i continues the sequence in `slots[i]` of the cache, from position `starts[i]`."""
+
+    cache: KeyCache
+    slots: Sequence[int]
+    starts: Sequence[int]
+
+    @cached_property
+    def slot_index(self) -> Int[Tensor, " row"]:
+        return torch.tensor(self.slots, device=self.positions.device)
+
+    def write(self, layer: int, key: Heads, value: Heads) -> None:
+        slots, loops = self.slot_index[:, None], self.loop_index[:, None]
+        for store, new in zip(self.cache[layer], (key, value), strict=True):
+            store[slots, loops, :, self.positions] = new.transpose(1, 2)
+
+    def attend(
+        self, layer: int, query: Heads, key: Heads, value: Heads, prefix: Prefix | None
+    ) -> Heads:
+        self.write(layer, key, value)
+        by_row = query.device.type == "cpu"
+        return (self._row_by_row if by_row else self._padded)(self.cache[layer], query, prefix)
+
+    def _padded(self, store: Tensor, query: Heads, prefix: Prefix | None) -> Heads:
+        end = max(self.starts) + query.shape[2]
+        key, value = store[..., :end, :][:, self.slot_index, self.loop_index]
+        visible = torch.arange(end, device=query.device) <= self.positions[:, None, :, None]
+        return _attend(query, key, value, visible, prefix)
+
+    def _row_by_row(self, store: Tensor, query: Heads, prefix: Prefix | None) -> Heads:
+        """On a CPU, gathering the rows' caches would cost as much as attending to them."""
+        count, outputs = query.shape[2], []
+        for row, (slot, loop, start) in enumerate(
+            zip(self.slots, self.loops, self.starts, strict=True)
+        ):
+            key, value = store[:, slot, loop, None, :, : start + count]
+            visible = (
+                torch.arange(start + count) <= self.positions[row, :, None] if count > 1 else None
+            )
+            own = None if prefix is None else prefix[row % len(prefix), None]
+            outputs.append(_attend(query[row, None], key, value, visible, own))
+        return torch.cat(outputs)

@@ -1,0 +1,169 @@
+"""The settings of one `recursive` run, and of generating text."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import torch
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from ...lab.errors import BadInput
+from ...lab.files import content_hash
+from ...lab.settings import Checked, Settings, require_memory, setting, split_list
+from ...nets import corpora, pretrained
+from .models.conversion import AdapterInit, Init
+from .models.exits import DeepKeys
+from .models.folded import Folded, Folding
+from .models.losses import ExitWeighting
+from .models.scheduler import Batching
+
+RANKS = {name: f"{name}_rank" for name in ("query", "kv", "out", "ffn")}
+ARCHITECTURE = ("model", "loops", "recursive", "rank", *RANKS.values(), "own_norms", "prefix")
+CONVERSION = (*ARCHITECTURE[1:], "init", "adapter_init")
+SOURCES = ("model", "text", "other_text")
+
+
+def _rank(value: Any) -> Any:
+    if value == "full" or str(value).isdecimal():
+        return value if value == "full" else int(value)
+    raise ValueError("must be a whole number from 0, or full")
+
+
+def _shares(values: tuple[float, ...]) -> tuple[float, ...]:
+    if not all(0 <= value <= 1 for value in values):
+        raise ValueError("must list numbers from 0 to 1")
+    return tuple(sorted(set(values)))
+
+
+Rank = Annotated[int | Literal["full"], BeforeValidator(_rank)]
+Shares = Annotated[tuple[float, ...], BeforeValidator(split_list), AfterValidator(_shares)]
+
+
+class Decoding(Checked):
+    new_tokens: int = setting(40, "most tokens to add; the end of the text stops sooner", ge=1)
+    temperature: float = setting(0.0, "0 takes the likeliest token", ge=0)
+    seed: int = setting(0, "seed of the sampling", ge=0, le=2**32)
+    exit_threshold: float | None = setting(None, "leave once the gate is this sure", ge=0, le=1)
+    deep_keys: DeepKeys = setting("project", "the keys of loops that a token skips")
+    batching: Batching = setting("sequence", "how requests share calls")
+    slots: int = setting(16, "requests that run at once", ge=1)
+
+
+class RecursiveSettings(Settings):
+    EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
+        {"other_text", "other_text_hash", "eval_windows", "eval_split", "eval_thresholds"}
+    )
+
+    model: str = setting("EleutherAI/pythia-70m", "a Hugging Face model: its name, or a folder")
+    loops: int = setting(2, "B: the model keeps 1 / B of its layers; 1 is the full size", ge=1)
+    recursive: bool = setting(True, "false runs the kept layers once: a control")
+    init: Init = setting("stepwise", "what the shared layers start from")
+    rank: Rank = setting(0, "of each depth's adapters; 0 is the strict model")
+    query_rank: Rank | None = setting(None, "`rank` unless given")
+    kv_rank: Rank | None = setting(None, "`rank` unless given")
+    out_rank: Rank | None = setting(None, "`rank` unless given")
+    ffn_rank: Rank | None = setting(None, "`rank` unless given")
+    adapter_init: AdapterInit = setting("svd", "from the residual's SVD, or adding nothing")
+    own_norms: bool = setting(False, "each depth keeps its norms and biases")
+    prefix: int = setting(0, "learned keys and values before each depth's", ge=0, le=4_096)
+
+    text: str = setting("python-docstrings", "a named corpus, a file or a folder")
+    context: int = setting(128, "tokens in a window", ge=2)
+    batch_size: int = setting(4, "windows in a step", ge=1, le=100_000)
+    train_steps: int = setting(100, "optimizer steps", ge=0, le=100_000_000)
+    lr: float = setting(3e-4, "AdamW's highest rate; it then falls to zero", gt=0, le=1e30)
+    warmup_share: float = setting(0.1, "share of the steps in which the rate rises", ge=0, le=1)
+    weight_decay: float = setting(0.0, "AdamW's weight decay", ge=0)
+    max_grad_norm: float = setting(1.0, "gradient clipping; 0 for none", ge=0)
+    train_embeddings: bool = setting(False, "train the embeddings and the head too")
+    frequent_words: int = setting(2_048, "words that every step's softmax holds", ge=0)
+    sampled_words: int = setting(1_024, "words that stand for all the others", ge=1)
+    log_every: int = setting(10, "steps between rows of the training log", ge=1)
+
+    distill: Literal["none", "forward_kl", "reverse_kl", "jsd", "tvd"] = setting(
+        "none", "learn from the arm in `after`; otherwise that arm is continued"
+    )
+    distill_weight: float = setting(1.0, "of either distillation, beside the text's 1", ge=0)
+    exits: ExitWeighting = setting("none", "train every loop's exit, and the gate")
+    self_distill: bool = setting(False, "the earlier exits learn from the last")
+    gate_lr: float = setting(1e-2, "the gate's highest rate", gt=0, le=1e30)
+
+    other_text: str = setting("python-code", "a second corpus, for the loss out of domain")
+    eval_windows: int = setting(64, "most windows to score in each corpus", ge=1)
+    eval_split: Literal["test", "validation"] = setting("test", "tune on validation")
+    eval_thresholds: Shares = setting((0.3, 0.5, 0.7, 0.9), "of the gate, where there is one")
+
+    model_hash: str = setting("", "filled in for a folder, so that an edit trains anew")
+    text_hash: str = setting("", "likewise")
+    other_text_hash: str = setting("", "likewise")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hash_own_files(cls, values: dict[str, Any]) -> dict[str, Any]:
+        for name in SOURCES:
+            given = values.get(name)
+            if not isinstance(given, str | Path) or given in corpora.NAMED:
+                continue
+            path = os.path.expanduser(given)
+            values = values | {name: path}
+            if os.path.exists(path) and not values.get(f"{name}_hash"):
+                # A worker may stand in another folder.
+                values |= {name: os.path.abspath(path), f"{name}_hash": content_hash(Path(path))}
+        return values
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        exits = self.exits != "none"
+        for broken, message in [
+            (exits and not (self.recursive and self.loops > 1), "exits need at least two loops"),
+            (exits and self.distill != "none", "exits are a later phase; they go without distill"),
+            (self.self_distill and not exits, "self_distill needs exits"),
+            (
+                not self.recursive and (self.own_norms or any(self.folding.ranks.values())),
+                "adapters and own_norms need a recursive model",
+            ),
+        ]:
+            if broken:
+                raise ValueError(message)
+        return self
+
+    @property
+    def folding(self) -> Folding:
+        own = {name: getattr(self, key) for name, key in RANKS.items()}
+        ranks = {name: self.rank if rank is None else rank for name, rank in own.items()}
+        return Folding(self.loops, self.recursive, ranks, self.own_norms, self.prefix)
+
+    def outline(self) -> Folded:
+        """The model without its numbers. Raises where the source cannot be folded so."""
+        shape = pretrained.shape_of(pretrained.read_config(self.model))
+        try:
+            with torch.device("meta"):
+                return Folded(shape, self.folding)
+        except ValueError as error:
+            raise BadInput(f"{self.model}: {error}") from None
+
+    def require_sources(self) -> None:
+        model = self.outline()
+        shape = model.source_shape
+        if self.context > shape.context:
+            raise BadInput(f"context must be at most the model's, {shape.context:,}")
+        corpora.read_corpus(self.text, self.text_hash)
+        corpora.read_corpus(self.other_text, self.other_text_hash)
+        words = min(shape.vocabulary, self.frequent_words + self.sampled_words)
+        token = shape.layers * (20 * shape.width + 3 * shape.mlp_width) + 4 * self.loops * words
+        numbers = 5 * model.parameter_counts()["parameters"]
+        try:
+            gigabytes = 4 * (numbers + self.batch_size * self.context * token) / 1e9
+            require_memory(gigabytes, "lower batch_size or context")
+        except ValueError as error:
+            raise BadInput(str(error)) from None
+
+    def parent_fault(self, parent: Self | None) -> str:
+        if parent is None:
+            return "" if self.distill == "none" else "distill needs a teacher; name it in `after`"
+        for name in ARCHITECTURE if self.distill == "none" else ("model",):
+            if getattr(self, name) != getattr(parent, name):
+                return f"{name} must be that of the arm in `after`, {getattr(parent, name)}"
+        if parent.train_embeddings != self.train_embeddings:
+            return f"train_embeddings must be that of the arm in `after`, {parent.train_embeddings}"
+        return ""

@@ -1,0 +1,136 @@
+"""A folded model with its tokenizer: convert one, save it, load it and generate text."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...lab.errors import BadInput
+from ...lab.files import PARTIAL_SUFFIX, writing
+from ...lab.machine import pick_device
+from ...lab.model_files import locate_model
+from ...lab.results import Results
+from ...lab.settings import Settings, require_memory
+from ...lab.weights import load_tensors, model_tensors, restore_model, save_tensors
+from ...nets import pretrained
+from .build import add_gate, build_model, load_trained, named_faults
+from .config import CONVERSION, Decoding, RecursiveSettings
+from .models.conversion import unfold
+from .models.engine import Engine, Reply, check_requests, greedy, sampling
+from .models.folded import Folded, Folding
+from .models.scheduler import Request
+
+SAVED = "folded.safetensors"
+
+
+@contextmanager
+def _new_folder(folder: str | Path) -> Iterator[Path]:
+    """Filled beside its place and then renamed, so that it is there whole or not at all."""
+    target = Path(folder).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise BadInput(f"{folder} already exists and is not an empty folder; choose another")
+    partial = target.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        with writing(target):
+            partial.mkdir(parents=True)
+            with pretrained.quietly():
+                yield partial
+            partial.replace(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+@dataclass(frozen=True, repr=False)
+class LanguageModel:
+    network: Folded
+    tokenizer: Any
+    config: Any
+
+    def __repr__(self) -> str:
+        counts, network = self.network.parameter_counts(), self.network
+        return (
+            f"{self.config.model_type}: {network.shape.layers} layers x {network.loops} loops, "
+            f"{counts['parameters']:,} parameters, {counts['non_embedding_parameters']:,} of them "
+            "outside the embeddings"
+        )
+
+    def to(self, device: str) -> "LanguageModel":
+        self.network.to(pick_device(Settings.parse({"device": device}).device))
+        return self
+
+    def _serve(self, prompts: Sequence[str], options: Mapping[str, Any]) -> list[Reply]:
+        d, network, end = Decoding.parse(options), self.network, self.tokenizer.eos_token_id
+        if not all(isinstance(prompt, str) for prompt in prompts):
+            raise BadInput("a prompt must be text")
+        encoded = [self.tokenizer(text, verbose=False).input_ids or [end] for text in prompts]
+        requests = [Request(tokens, d.new_tokens) for tokens in encoded]
+        if not requests:
+            return []
+        slots, length = min(d.slots, len(requests)), max(map(len, encoded)) + d.new_tokens - 1
+        choose = sampling(network, d.temperature, d.seed) if d.temperature else greedy(network)
+        with named_faults():
+            check_requests(requests, network.shape.context)
+            require_memory(network.new_cache(1, 1).nbytes * slots * length / 1e9, "lower slots")
+            if d.exit_threshold is not None and network.gate is None:
+                raise ValueError("exit_threshold needs a model that was trained with `exits`")
+        engine = Engine(network, slots, length, d.exit_threshold, d.deep_keys)
+        return engine.serve(requests, d.batching, choose, end)
+
+    def generate(self, prompts: str | Sequence[str], **options: Any) -> Any:
+        """The continuation of one prompt, or a list of them. `options` are those of `Decoding`."""
+        replies = self._serve([prompts] if isinstance(prompts, str) else list(prompts), options)
+        texts = [self.tokenizer.decode(r.tokens, skip_special_tokens=True) for r in replies]
+        return texts[0] if isinstance(prompts, str) else texts
+
+    def trace(self, prompt: str, **options: Any) -> pd.DataFrame:
+        """Each new token, and how many loops it took."""
+        (reply,) = self._serve([prompt], options)
+        words = [self.tokenizer.decode([token]) for token in reply.tokens]
+        return pd.DataFrame({"token": words, "loops": [loop + 1 for loop in reply.exits]})
+
+    def save(self, folder: str | Path) -> None:
+        """Each shared layer is stored once. `load_model` needs nothing but this folder."""
+        config = json.loads(self.config.to_json_string())
+        record = {"config": config, "folding": asdict(self.network.folding)}
+        with _new_folder(folder) as partial:
+            self.tokenizer.save_pretrained(partial)
+            tensors = model_tensors(self.network)
+            save_tensors(partial / SAVED, tensors, record | {"gate": bool(self.network.gate)})
+
+    def export(self, folder: str | Path) -> None:
+        """An ordinary Hugging Face model that gives the same logits, with its loops written out."""
+        with named_faults(), _new_folder(folder) as partial:
+            pretrained.to_theirs(unfold(self.network), self.config).save_pretrained(partial)
+            self.tokenizer.save_pretrained(partial)
+
+
+def convert(model: str | Path, seed: int = 0, **settings: Any) -> LanguageModel:
+    """Folds a Hugging Face model, by name or from a folder, with no training."""
+    for name in set(settings) & set(RecursiveSettings.model_fields) - set(CONVERSION):
+        raise BadInput(f"{name} is no setting of a conversion; those are {', '.join(CONVERSION)}")
+    s = RecursiveSettings.parse({"model": os.fspath(model), **settings})
+    s.outline()
+    tokenizer = pretrained.read_tokenizer(s.model)
+    return LanguageModel(build_model(s, seed).eval(), tokenizer, pretrained.read_config(s.model))
+
+
+def load_model(source: str | Path | Results) -> LanguageModel:
+    """From a folder that `save` wrote, a run's folder, or one arm's results."""
+    if isinstance(source, Results) or not (path := Path(source).expanduser() / SAVED).is_file():
+        network, s = load_trained(locate_model("recursive", source)[1])
+        tokenizer, config = pretrained.read_tokenizer(s.model), pretrained.read_config(s.model)
+        return LanguageModel(network.eval(), tokenizer, config)
+    tensors, record = load_tensors(path)
+    config = pretrained.config_from(record["config"])
+    network = Folded(pretrained.shape_of(config), Folding(**record["folding"]))
+    if record["gate"]:
+        add_gate(network)
+    restore_model(network, tensors, path)
+    return LanguageModel(network.eval(), pretrained.read_tokenizer(str(path.parent)), config)

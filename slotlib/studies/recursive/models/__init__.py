@@ -1,0 +1,1 @@
+"""Folded decoders, their losses and their engine. Nothing here needs the spine."""

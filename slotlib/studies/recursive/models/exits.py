@@ -1,0 +1,67 @@
+"""Early exits over whole sequences at once: what the engine computes, for scoring.
+
+A token that leaves writes no keys for the deeper loops, and later tokens need them there.
+
+project  passes its last state through each deeper layer's key and value matrices.
+copy     repeats the keys and values of its last loop, which costs no product.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from ....nets.decoder import Hidden, Tokens
+from ....nets.rows import Heads, Prefix, Rows
+from .folded import Folded
+
+DeepKeys = Literal["project", "copy"]
+# From the states after a loop, and that loop's number: which tokens leave now.
+Leaves = Callable[[Hidden, int], Bool[Tensor, "row token"]]
+
+
+def gate_leaves(
+    model: Folded,
+    state: Float[Tensor, "*token width"],
+    loop: Int[Tensor, " *#token"],
+    threshold: float,
+) -> Bool[Tensor, " *token"]:
+    if model.gate is None:
+        raise ValueError("this model has no exit gate; train one with the setting `exits`")
+    return model.gate(state, loop).sigmoid() >= threshold
+
+
+@dataclass
+class _CopyingRows(Rows):
+    left: Bool[Tensor, "row token"]
+    earlier: dict[int, Tensor]
+
+    def attend(
+        self, layer: int, query: Heads, key: Heads, value: Heads, prefix: Prefix | None
+    ) -> Heads:
+        both = torch.stack([key, value])
+        both = torch.where(self.left[:, None, :, None], self.earlier.get(layer, both), both)
+        self.earlier[layer] = both
+        return super().attend(layer, query, both[0], both[1], prefix)
+
+
+def states_with_exits(
+    model: Folded, tokens: Tokens, leaves: Leaves, deep_keys: DeepKeys
+) -> tuple[Hidden, Int[Tensor, "row token"]]:
+    """What the head reads for each token, and the loop after which it left."""
+    x = model.embed(tokens, model.rows(tokens.shape[1]).positions)
+    left, exits = torch.zeros_like(tokens, dtype=torch.bool), torch.zeros_like(tokens)
+    earlier: dict[int, Tensor] = {}
+    for loop in range(model.loops):
+        at = model.rows(tokens.shape[1], loop)
+        if deep_keys == "copy":
+            at = _CopyingRows(at.positions, at.rotation, at.loops, left, earlier)
+        for layer in model.layers:
+            x = torch.where(left[..., None], x, layer(x, at))
+        if loop < model.loops - 1:
+            left = left | leaves(model.final_norm(x), loop)
+            exits += ~left
+    return model.final_norm(x), exits

@@ -1,0 +1,122 @@
+"""A decoder whose few layers run in a cycle, with a little of each depth kept apart."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from ....nets.decoder import Attention, Decoder, Hidden, Linear, Norm, Shape
+from ....nets.rows import Rows
+from .gate import ExitGate
+
+Rank = int | Literal["full"]
+COMPONENTS = {"query": "query", "key": "kv", "value": "kv", "out": "out"}
+COMPONENTS |= dict.fromkeys(["up", "gate", "down"], "ffn")
+
+
+@dataclass(frozen=True)
+class Folding:
+    """Keeps 1 / `loops` of the layers. Unless `recursive`, they run once: a control.
+
+    `ranks` gives the adapters' rank for `query`, `kv`, `out` and `ffn`. With `own_norms`, each
+    depth keeps its norms and biases. `prefix` counts learned keys and values for each depth.
+    """
+
+    loops: int = 2
+    recursive: bool = True
+    ranks: dict[str, Rank] = field(default_factory=dict)
+    own_norms: bool = False
+    prefix: int = 0
+
+    def rank(self, matrix: str, inputs: int, outputs: int) -> int:
+        rank, most = self.ranks.get(COMPONENTS[matrix], 0), min(inputs, outputs)
+        if rank != "full" and rank > most:
+            raise ValueError(
+                f"rank {rank} is above that of the {matrix} matrix, which is "
+                f"{outputs} by {inputs}; give at most {most}, or full"
+            )
+        return most if rank == "full" else rank
+
+    def fold(self, source: Shape) -> Shape:
+        if source.layers % self.loops:
+            fitting = [str(n) for n in range(1, source.layers + 1) if source.layers % n == 0]
+            raise ValueError(
+                f"{self.loops} loops do not divide the model's {source.layers} layers; "
+                f"choose from {', '.join(fitting)}"
+            )
+        return replace(source, layers=source.layers // self.loops)
+
+
+def _of_loop(table: Float[Tensor, "loop width"], at: Rows) -> Float[Tensor, "#row 1 width"]:
+    return table[at.loop_index, None]
+
+
+class RelaxedLinear(Linear):
+    """z = W x + up[loop] down[loop] x. Rows in different loops share the product with W."""
+
+    def __init__(self, like: Linear, loops: int, rank: int, own_bias: bool) -> None:
+        outputs, inputs = like.weight.shape
+        super().__init__(inputs, outputs, like.bias is not None)
+        self.own_bias = own_bias and like.bias is not None
+        if self.own_bias:
+            self.bias = nn.Parameter(torch.zeros(loops, outputs))
+        self.rank = rank
+        if rank:
+            self.down = nn.Parameter(torch.zeros(loops, rank, inputs))
+            self.up = nn.Parameter(torch.zeros(loops, outputs, rank))
+
+    def matrix(self, loop: int) -> Float[Tensor, "output input"]:
+        return self.weight + self.up[loop] @ self.down[loop] if self.rank else self.weight
+
+    def forward(self, x: Hidden, at: Rows) -> Hidden:
+        z = F.linear(x, self.weight, None if self.own_bias else self.bias)
+        if self.own_bias and self.bias is not None:
+            z = z + _of_loop(self.bias, at)
+        if not self.rank:
+            return z
+        terms = [x[rows] @ self.down[loop].T @ self.up[loop].T for loop, rows in at.groups]
+        return z + (terms[0] if len(terms) == 1 else torch.cat(terms))
+
+
+class NormByLoop(Norm):
+    def __init__(self, shape: Shape, loops: int) -> None:
+        super().__init__(shape)
+        self.weight = nn.Parameter(torch.ones(loops, shape.width))
+        if self.bias is not None:
+            self.bias = nn.Parameter(torch.zeros(loops, shape.width))
+
+    def forward(self, x: Hidden, at: Rows | None = None) -> Hidden:
+        assert at is not None
+        weight = _of_loop(self.weight, at)
+        if self.bias is None:
+            return F.rms_norm(x, x.shape[-1:], eps=self.epsilon) * weight
+        normed = F.layer_norm(x, x.shape[-1:], eps=self.epsilon)
+        return torch.addcmul(_of_loop(self.bias, at), normed, weight)
+
+
+class Folded(Decoder):
+    """Depth l uses layer l mod K, in loop l div K."""
+
+    def __init__(self, source: Shape, folding: Folding) -> None:
+        super().__init__(folding.fold(source), folding.loops if folding.recursive else 1)
+        self.source_shape, self.folding = source, folding
+        self.gate: ExitGate | None = None
+        for path, part in list(self.layers.named_modules()):
+            if isinstance(part, Linear):
+                outputs, inputs = part.weight.shape
+                rank = folding.rank(path.rpartition(".")[2], inputs, outputs)
+                relaxed = RelaxedLinear(part, self.loops, rank, folding.own_norms)
+                self.layers.set_submodule(path, relaxed)
+            elif isinstance(part, Norm) and folding.own_norms:
+                self.layers.set_submodule(path, NormByLoop(source, self.loops))
+            elif isinstance(part, Attention) and folding.prefix:
+                size = (self.loops, 2, source.kv_heads, folding.prefix, source.head_width)
+                part.prefix = nn.Parameter(torch.zeros(size))
+
+    def parameter_counts(self) -> dict[str, int]:
+        total = sum(parameter.numel() for parameter in self.parameters())
+        embeddings = sum(table.numel() for table in self.embeddings.values())
+        return {"parameters": total, "non_embedding_parameters": total - embeddings}

@@ -1,0 +1,153 @@
+import shutil
+
+import pytest
+import torch
+import transformers
+from helpers import ROOT
+from tiny_models import random_tokens, save_with_tokenizer, their_model
+
+import slotlib
+from slotlib.lab import training
+from slotlib.lab.params import make_plan
+from slotlib.lab.store import Store
+from slotlib.lab.yaml_file import read_yaml
+from slotlib.nets import pretrained
+from slotlib.studies import recursive
+from slotlib.studies.recursive import teacher
+from slotlib.studies.recursive import training as recursive_training
+from slotlib.studies.recursive.study import STUDY
+
+PARAMS = ROOT / "params" / "recursive"
+TEST = read_yaml(PARAMS / "test.yaml")
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sources")
+    text = folder / "text.txt"
+    text.write_text("\n\n".join(f"{n} squared is {n * n}." for n in range(2_000)))
+    model = save_with_tokenizer(their_model("llama"), folder / "model")
+    own = {"model": str(model), "text": str(text), "other_text": str(text), "device": "cpu"}
+    return TEST["base"] | own
+
+
+@pytest.fixture(scope="module")
+def results(base, tmp_path_factory):
+    longer = base | {"train_steps": 12, "lr": 0.01, "eval_thresholds": [0, 1]}
+    return slotlib.sweep("recursive", TEST["arms"], longer, out=tmp_path_factory.mktemp("runs"))
+
+
+@pytest.mark.parametrize("path", sorted(PARAMS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_params_file_is_valid(cli, path):
+    assert cli("check", path).status == 0
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"loops": 4}, "4 loops do not divide the model's 6 layers; choose from 1, 2, 3, 6"),
+        ({"rank": 9}, "rank 9 is above that of the key matrix, which is 8 by 16"),
+        ({"rank": -1}, "rank must be a whole number"),
+        ({"context": 65}, "context must be at most the model's, 64"),
+        ({"text": "python-docstring"}, "did you mean 'python-docstrings'"),
+        ({"distill": "jsd"}, "needs a teacher"),
+        ({"exits": "weighted", "loops": 1}, "at least two loops"),
+    ],
+)
+def test_bad_settings_are_named_before_any_work(base, tmp_path, values, cause):
+    with pytest.raises(slotlib.BadInput, match=cause):
+        slotlib.sweep("recursive", {"arm": values}, base, out=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_edited_text_is_another_run(base, tmp_path):
+    names, text = set(), tmp_path / "text.txt"
+    for ending in ("", " More."):
+        shutil.copy(base["text"], text)
+        text.write_text(text.read_text() + ending)
+        names.add(make_plan(STUDY, {"base": base | {"text": str(text)}}).runs[0].id)
+    assert len(names) == 2
+
+
+def test_training_helps_and_a_later_phase_goes_on_from_it(results):
+    scores = STUDY.scores(results).set_index("arm")
+    assert (scores.loss < scores.loss_before).all()
+    assert scores.loss_before["exits"] == scores.loss["stepwise"]
+    assert results.only("exits").fact("windows_seen").mean == 2 * 12 * 2
+
+
+def test_a_gate_that_always_or_never_opens_scores_as_that_loop(results):
+    own = results.only("exits")
+    by_loop = own.table("metrics").query("text == 'held out' and when == 'after'").loss
+    for _, gate in own.table("exits").query("rule == 'gate'").groupby("deep_keys"):
+        assert list(gate.loops) == [1, 2]
+        assert list(gate.loss) == pytest.approx(list(by_loop), abs=1e-5)
+
+
+def test_an_interrupted_student_ends_on_the_same_bits_with_one_pass_of_its_teacher(
+    base, tmp_path, monkeypatch
+):
+    arms = {name: TEST["arms"][name] for name in ("full", "relaxed_distilled")}
+    full, student = make_plan(STUDY, {"base": base | {"train_steps": 5}, "arms": arms}).runs
+    whole, broken = (Store(tmp_path / name, "recursive") for name in ("whole", "broken"))
+    for store, run in [(whole, full), (whole, student), (broken, full)]:
+        store.execute(run)
+    losses, calls, written = recursive_training.losses, iter(range(100)), []
+    save = teacher.save_tensors
+
+    def interrupting(*given):
+        if next(calls) == 3:
+            raise KeyboardInterrupt
+        return losses(*given)
+
+    monkeypatch.setattr(recursive_training, "losses", interrupting)
+    monkeypatch.setattr(teacher, "save_tensors", lambda *given: written.append(save(*given)))
+    with pytest.raises(KeyboardInterrupt):
+        broken.execute(student)
+    broken.execute(student)
+    first, second = (store.run_folder(student.id) / training.WEIGHTS for store in (whole, broken))
+    assert (first.read_bytes() == second.read_bytes(), len(written)) == (True, 5)
+
+
+@pytest.mark.parametrize("arm", ["relaxed_distilled", "exits"])
+@torch.no_grad()
+def test_a_saved_model_and_an_exported_one_compute_the_same(results, tmp_path, arm):
+    model, tokens = recursive.load_model(results.only(arm)), random_tokens()
+    model.save(tmp_path / "saved")
+    model.export(tmp_path / "exported")
+    again = recursive.load_model(tmp_path / "saved")
+    assert (repr(again), len(again.network.layers)) == (repr(model), 3)
+    assert torch.equal(again.network(tokens), model.network(tokens))
+    options = {"new_tokens": 5, "temperature": 1, "exit_threshold": 0.5 if arm == "exits" else None}
+    assert again.generate(["1 sq", ""], **options) == model.generate(["1 sq", ""], **options)
+    theirs = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "exported")
+    assert torch.allclose(theirs(tokens).logits, model.network(tokens), atol=1e-4)
+
+
+def test_what_a_model_cannot_do_is_named(base, tmp_path):
+    model = recursive.convert(base["model"], prefix=2)
+    for call, cause in [
+        (lambda: model.generate(["a", "b" * 60]), "prompt 2 has 60 tokens.* context of 64"),
+        (lambda: model.generate("a", exit_threshold=0.5), "trained with `exits`"),
+        (lambda: model.generate("a", batching="depth"), "batching must be"),
+        (lambda: model.save(base["model"]), "already exists"),
+        (lambda: model.export(tmp_path / "plain"), "prefixes has no plain form"),
+        (lambda: recursive.convert(base["model"], lr=1), "no setting of a conversion"),
+    ]:
+        with pytest.raises(slotlib.BadInput, match=cause):
+            call()
+    assert not list(tmp_path.iterdir())
+
+
+@torch.no_grad()
+def test_a_real_model_converts():
+    name, prompt = "EleutherAI/pythia-70m", "The capital of France is"
+    theirs, whole = pretrained.read_their_model(name), recursive.convert(name, loops=1)
+    tokens = whole.tokenizer(prompt, return_tensors="pt").input_ids
+    assert (whole.network(tokens) - theirs(tokens).logits).abs().max() < 1e-4
+    expected = theirs.generate(tokens, max_new_tokens=6, do_sample=False)[0, tokens.shape[1] :]
+    assert whole.generate(prompt, new_tokens=6) == whole.tokenizer.decode(expected)
+    assert recursive.convert(name).network.parameter_counts() == {
+        "parameters": 60_969_472,
+        "non_embedding_parameters": 9_458_176,
+    }
