@@ -13,7 +13,7 @@ from .build import build_networks, training_traces
 from .config import MealySettings
 from .exploring import load_model, sample
 from .models import reference
-from .models.holding import make_policy, run_holding
+from .models.holding import Policy, after_delay, make_policy, run_holding
 from .models.looped import LoopedTransformer
 from .task.traces import Traces
 
@@ -21,6 +21,8 @@ Rows = list[dict[str, Any]]
 # States, inputs, actions, and traces on each machine.
 CASES = ((4, 2, 8, 4), (4, 2, 32, 4), (8, 4, 8, 4), (8, 4, 32, 4), (8, 4, 32, 32))
 TRACES_IN_A_STEP, ROUNDS = 64, 5
+GATES = ("ready and safe", 0.99)
+SOURCE_SIZE = {"width": 128, "heads": 4, "mlp_width": 512}
 
 
 def _shared(model: LoopedTransformer, traces: Traces, loops: int) -> torch.Tensor:
@@ -48,22 +50,48 @@ def steps(device: torch.device) -> Rows:
     return rows
 
 
+def _replay(policy: Policy) -> tuple[Policy, Policy]:
+    """One policy that notes the decisions of `policy`, and one that repeats them."""
+    noted: dict[int, torch.Tensor] = {}
+
+    def noting(hidden: torch.Tensor, positions: torch.Tensor, loop: int) -> torch.Tensor:
+        return noted.setdefault(loop, policy(hidden, positions, loop))
+
+    return noting, lambda hidden, positions, loop: noted[loop]
+
+
 @torch.no_grad()
 def holding(device: torch.device) -> Rows:
-    """The published model that holds: every update, against those its gates allow."""
+    """The published model that holds, against every update.
+
+    At the source's width the weights are random: its gates run, and the small model's decide.
+    """
     trained = load_model("mealy-holding")
-    networks = deepcopy(trained.networks).to(device)
-    model, rows = networks.transformer, []
-    policy = make_policy("ready and safe", 0.9, model, networks.gates)
-    for machines, count in ((1, 1), (16, 4), (16, 32)):
-        traces = sample(trained, machines=machines, traces=count)
-        held = partial(run_holding, model, traces, traces.length, policy)
+    small = deepcopy(trained.networks).to(device)
+    wide, rows = build_networks(trained.settings.model_copy(update=SOURCE_SIZE)).to(device), []
+    for networks, machines, count in (
+        (small, 1, 1),
+        (small, 16, 4),
+        (small, 16, 32),
+        (wide, 16, 4),
+    ):
+        traces, model = sample(trained, machines=machines, traces=count), networks.transformer
+        noting, repeat = _replay(make_policy(*GATES, small.transformer, small.gates))
+        run_holding(small.transformer, traces, traces.length, noting)
+        own = make_policy(*GATES, model, networks.gates)
+
+        def gates(*given: Any, own: Policy = own, repeat: Policy = repeat) -> torch.Tensor:
+            own(*given)
+            return repeat(*given)
+
+        held = [
+            partial(run_holding, model, traces, traces.length, p) for p in (gates, after_delay(1))
+        ]
         never = partial(_shared, model, traces, traces.length)
-        fast, plain = median_seconds([held, never], device, 3 * ROUNDS)
-        updates = float(held().updates[..., 1:].float().mean()) / traces.length
+        gated, fixed, plain = median_seconds([*held, never], device, 4 * ROUNDS)
         rows.append(
-            {"traces": machines * count, "updates": updates, "seconds": fast}
-            | {"plain seconds": plain, "times faster": plain / fast}
+            {"width": model.head.in_features, "traces": machines * count, "plain seconds": plain}
+            | {"gates, times faster": plain / gated, "delay 1, times faster": plain / fixed}
         )
     return rows
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ...lab.prose import each_seed, number, percent, percent_interval
-from ...lab.results import Results
+from ...lab.results import Results, StoredRun
 from ...lab.stats import Estimate
 from . import published
 from .models.holding import RULES
@@ -16,7 +16,11 @@ from .task.traces import OUTPUTS
 
 
 def _arms(results: Results) -> Iterator[tuple[str, Results]]:
-    return ((arm, results.only(arm)) for arm in results.arms)
+    """Two sections may each have an arm of one name, at lengths of their own."""
+    groups: dict[tuple[str, int], list[StoredRun]] = {}
+    for run in results.runs:
+        groups.setdefault((run.arm, run.settings["length"]), []).append(run)
+    return ((arm, Results(results.study, runs)) for (arm, _), runs in groups.items())
 
 
 def _seeds(estimate: Estimate) -> dict[str, str]:
@@ -24,7 +28,7 @@ def _seeds(estimate: Estimate) -> dict[str, str]:
 
 
 def _listed(estimate: Estimate) -> str:
-    return ", ".join(number(value, 0) for value in estimate.values)
+    return "; ".join(number(value, 0) for value in estimate.values)
 
 
 def results_table(results: Results) -> pd.DataFrame:
@@ -47,7 +51,7 @@ def by_arm(results: Results, *measures: str) -> pd.DataFrame:
     """`measures` are keys of `published.TABLE_COLUMNS`."""
     rows = []
     for arm, own in _arms(results):
-        rows.append({"arm": label(arm)})
+        rows.append({"arm": label(arm), "H": trained_length(own)})
         for name in measures:
             column, length, loops = published.TABLE_COLUMNS[name]
             rows[-1][name] = each_seed(accuracy(own, loops, length, column))
@@ -150,8 +154,9 @@ def halting(models: Mapping[str, Results]) -> pd.DataFrame:
 
 def training(results: Results) -> pd.DataFrame:
     return pd.DataFrame(
-        {"arm": label(arm), "parameters": int(own.fact("parameters").mean)}
-        | {"steps": _listed(own.fact("steps")) or str(own.runs[0].settings["train_steps"])}
+        {"arm": label(arm), "H": trained_length(own) or None}
+        | {"parameters": int(own.fact("parameters").mean)}
+        | {"steps": _listed(own.fact("steps")) or f"{own.runs[0].settings['train_steps']:,}"}
         | {"CPU-minutes a seed": number(own.fact("cpu_seconds").mean / 60)}
         for arm, own in _arms(results)
     )

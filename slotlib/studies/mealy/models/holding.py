@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from numbers import Real
 
 import torch
+import torch.nn.functional as F
+from einops import rearrange
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from ..task.traces import Traces
-from .looped import Heads, Hidden, Layer, LoopedTransformer, LoopState, Table, attend, causal_bias
+from .looped import Hidden, Layer, LoopedTransformer, LoopState, Table, attend, causal_bias
 
 Packed = Float[Tensor, "live width"]
 Index = Int[Tensor, " live"]
@@ -71,32 +73,50 @@ class HeldRun:
 
 
 class _Cache:
-    """One layer's keys and values: a row for each token of each trace, the table's first."""
+    """One layer's keys and values, laid out so that attention reads them without a copy."""
 
     def __init__(self, layer: Layer, begun: LoopState) -> None:
         machines, traces, positions, width = begun.hidden.shape
-        self.layer, self.rows, self.width = layer, begun.table.shape[1], width
-        self.store = begun.hidden.new_zeros(machines, traces, self.rows + positions, 2 * width)
+        self.layer, self.rows, self.channels = layer, begun.table.shape[1], width // layer.heads
+        size = (2, machines, traces, layer.heads, self.rows + positions, self.channels)
+        self.store = begun.hidden.new_zeros(size)
+        self.to_queries = layer.qkv.weight[:width] * self.channels**-0.5
+        self.to_keys_and_values = layer.qkv.weight[width:]
 
-    def write(self, x: Packed, trace: Index, position: Index) -> Packed:
+    def places(self) -> Int[Tensor, "live part"]:
+        """For each position of each trace, the rows of the store that its heads fill."""
+        rows = torch.arange(self.store[..., 0].numel(), device=self.store.device)
+        rows = rows.view(self.store.shape[:-1])[..., self.rows :]
+        return rearrange(rows, "two m t head position -> (m t position) (two head)")
+
+    def write(self, x: Packed, places: Int[Tensor, "live part"]) -> Packed:
         """Stores these positions' keys and values, and returns their queries."""
         if torch.is_grad_enabled():  # The last loop's backward pass needs the old ones.
             self.store = self.store.clone()
-        projected = self.layer.qkv(self.layer.attention_norm(x))
-        place = trace * self.store.shape[2] + self.rows + position
-        self.store.view(-1, 2 * self.width).index_copy_(0, place, projected[:, self.width :])
-        return projected[:, : self.width] * (self.width // self.layer.heads) ** -0.5
+        normed = self.layer.attention_norm(x)
+        both = F.linear(normed, self.to_keys_and_values).view(-1, self.channels)
+        self.store.view(-1, self.channels).index_copy_(0, places.flatten(), both)
+        return F.linear(normed, self.to_queries)
 
     def advance_table(self, table: Table) -> Table:
         queries, keys, values = self.layer.project(table)
-        both = torch.cat([keys, values], 1).transpose(1, 2).flatten(2)
-        self.store[:, :, : self.rows] = both[:, None]
+        self.store[..., : self.rows, :] = torch.stack([keys, values])[:, :, None]
         return self.layer.update(table, attend(queries, keys, values))
 
-    def keys_and_values(self) -> tuple[Heads, Heads]:
-        split = self.store.flatten(0, 1).unflatten(-1, (2, self.layer.heads, -1))
-        keys, values = split.permute(2, 0, 3, 1, 4)
-        return keys, values
+
+def _padding(trace: Index, traces: int, heads: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Attention takes (trace, head, longest). Returns which live position fills each place of a
+    trace, and the heads' rows on the way in and on the way out."""
+    sizes = trace.bincount()
+    longest, firsts = int(sizes.max()), sizes.cumsum(0) - sizes
+    head, rank, packed = (
+        torch.arange(n, device=trace.device) for n in (heads, longest, len(trace))
+    )
+    # Padding repeats some live position, and what it reads is dropped.
+    filler = (firsts[:, None] + rank).clamp_max_(len(trace) - 1)
+    shift = torch.arange(traces, device=trace.device) * (heads * longest) - firsts
+    outward = (packed + shift.index_select(0, trace))[:, None] + head * longest
+    return filler, filler[:, None] * heads + head[:, None], outward.flatten()
 
 
 def run_holding(model: LoopedTransformer, traces: Traces, loops: int, policy: Policy) -> HeldRun:
@@ -108,34 +128,32 @@ def run_holding(model: LoopedTransformer, traces: Traces, loops: int, policy: Po
     causal, heads = causal_bias(table.shape[1], positions, table), model.layers[0].heads
     hidden, live = torch.zeros_like(inputs), torch.arange(len(inputs), device=table.device)
     trace, position, updates = live // positions, live % positions, torch.zeros_like(live)
-    x, queries = inputs, caches[0].write(inputs, trace, position)
+    places = caches[0].places()
+    x, queries = inputs, caches[0].write(inputs, places)
 
     for loop in range(1, loops + 1):
-        sizes = trace.bincount()
-        longest = int(sizes.max())
-        shift = torch.arange(count, device=live.device) * longest - (sizes.cumsum(0) - sizes)
-        packed = torch.arange(len(live), device=live.device)
-        slot = packed + shift.index_select(0, trace)
-        # Padding repeats the first live position, and what it reads is dropped.
-        filler = live.new_zeros(count * longest).index_copy_(0, slot, packed)
-        bias = causal.index_select(0, position.index_select(0, filler)).view(count, 1, longest, -1)
-
+        filler, inward, outward = _padding(trace, count, heads)
+        bias = F.embedding(position.take(filler), causal)[:, None]
         table = table + begun.table_input
         for depth, cache in enumerate(caches):
-            queries = cache.write(x, trace, position) if depth else queries
+            queries = cache.write(x, places) if depth else queries
             table = cache.advance_table(table)
-            padded = queries.index_select(0, filler).view(count, longest, heads, -1).transpose(1, 2)
-            read = attend(model.sharpen(padded, bias), *cache.keys_and_values(), bias)
-            read = read.transpose(1, 2).reshape(-1, width).index_select(0, slot)
-            x = cache.layer.update(x, read[None])
-        hidden.index_copy_(0, live, x)
-        updates.index_fill_(0, live, loop)
-        (going_on,) = (~policy(x.detach(), position, loop) | (position == 0)).nonzero(as_tuple=True)
+            padded = F.embedding(inward, queries.view(-1, cache.channels))
+            keys, values = cache.store.flatten(1, 2)
+            read = attend(model.sharpen(padded, bias), keys, values, bias)
+            read = read.reshape(-1, cache.channels).index_select(0, outward)
+            x = cache.layer.update(x, read.view(1, -1, width))
+        held = policy(x.detach(), position, loop) & (position > 0)
+        (ending,) = (held | (loop == loops)).nonzero(as_tuple=True)
+        ended = live.index_select(0, ending)
+        hidden.index_copy_(0, ended, x.index_select(0, ending))
+        updates.index_fill_(0, ended, loop)
 
         # A position that is now held still shows its final vector to the first layer.
         x = x + inputs.index_select(0, live)
-        queries = caches[0].write(x, trace, position)
-        x, queries, live, trace, position = (
-            each.index_select(0, going_on) for each in (x, queries, live, trace, position)
+        queries = caches[0].write(x, places)
+        (going_on,) = (~held).nonzero(as_tuple=True)
+        x, queries, live, trace, position, places = (
+            each.index_select(0, going_on) for each in (x, queries, live, trace, position, places)
         )
     return HeldRun(hidden.view_as(begun.hidden), updates.view(machines, per_machine, positions))
