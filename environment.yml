@@ -22,6 +22,7 @@ dependencies:
   - ipywidgets>=8.1
   - jupytext>=1.16
   - papermill>=2.6
+  - transformers>=5
   - pip
   - pip:
       - --editable .[dev]

@@ -232,7 +232,7 @@ def audit(
 @app.command()
 def bench(
     suite: Annotated[
-        str, Argument(help="steps, lengths, workers; for mealy, steps, holding.")
+        str, Argument(help="steps, or another of those in the study's page.")
     ] = "steps",
     study: StudyName = "slots",
     out: Out = None,

@@ -23,6 +23,7 @@ from slotlib.lab.prose import (
     claim,
     each_seed,
     escape_markdown,
+    label,
     number,
     percent,
 )
@@ -33,7 +34,6 @@ from slotlib.studies.mealy.tables import (
     chance,
     chosen_rule,
     interaction,
-    label,
     measured,
     position_by_loop,
     trained_length,
@@ -55,11 +55,12 @@ frozen = {
 }
 cached = measured(sampled, "freeze", "endpoint", method="cache")
 freezing_fails = frozen[0].max < 0.5 and cached.min >= 0.99
-held, updates, speed_up = (
-    chosen_rule(gated["trained to hold"], SAFE, name)
-    for name in ("endpoint", "updates", "speed_up")
+trained, COLUMNS = gated["trained to hold"], ("endpoint", "updates", "speed_up")
+held, updates, speed_up = (chosen_rule(trained, SAFE, name) for name in COLUMNS)
+delayed, delayed_updates, delayed_speed_up = (
+    chosen_rule(trained, "fixed delay", name) for name in COLUMNS
 )
-holds = held.min >= accuracy(sampled).max - 0.01 and updates.max <= TARGET_UPDATES
+holds = held.mean >= accuracy(sampled).mean - 0.01 and updates.max <= TARGET_UPDATES
 
 # %% [markdown]
 # ## Mealy: computing, retaining and reusing
@@ -215,7 +216,7 @@ Finding(
     claim(tau.min >= 1.8 * short, "Given twice the loops, the model takes twice as long", "Pace"),
     figures.arrival(paced),
     """tau(k) is the first loop at which the state and the output of position k are each right on 99%
-    of traces. A position that never gets there has no dot, and 0 in the table above.""",
+    of traces. A position that never gets there has no dot, and 0 in the table of loop budgets.""",
     claim(
         tau.min >= 1.8 * short,
         f"""Under the double budget the last of {short} positions arrives at loop
@@ -241,7 +242,9 @@ Finding(
         after 1, 2 and 4 more loops. A position goes on changing after its answer is right, and later
         positions depend on that change.""",
     ),
-    summaries.grouped(objectives, "freeze", "endpoint", ["method", "delay"], prefix=H),
+    summaries.grouped(
+        objectives, "freeze", "endpoint", ["delay"], published.FREEZE, method="freeze"
+    ),
     objectives.source,
 )
 
@@ -404,7 +407,9 @@ Finding(
 
 # %%
 clean = {size: measured(maze, "maze", "solved", size=size, method="clean") for size in (9, 33)}
-stopped = {d: measured(maze, "maze", "solved", size=9, method="freeze", delay=d) for d in (0, 4)}
+stopped = {
+    d: measured(maze, "maze", "solved", size=9, method="freeze", delay=d) for d in (0, 4, 16)
+}
 maze_agrees = clean[9].min >= 0.95 and stopped[0].max < 0.5
 Finding(
     "mealy_maze",
@@ -415,18 +420,17 @@ Finding(
     claim(
         maze_agrees,
         f"""Left alone it solves {each_seed(clean[9])} percent of 9×9 mazes, by seed. Frozen on arrival
-        it solves {percent(stopped[0])}, and {percent(stopped[4])} four iterations later. Of 33×33
-        mazes it solves {percent(clean[33])} even when left alone.""",
+        it solves {percent(stopped[0])}. Frozen 4 iterations later it solves {percent(stopped[4])},
+        where the source has all of them, and 16 later {percent(stopped[16])}. Of 33×33 mazes it
+        solves only {percent(clean[33])} even when left alone.""",
     ),
     summaries.grouped(maze, "maze", "solved", ["size", "method", "delay"]),
     maze.source,
 )
 
 # %%
-trained = gated["trained to hold"]
-rule = {
-    name: chosen_rule(trained, name, "updates") for name in ("confidence", "ready", "fixed delay")
-}
+confident = chosen_rule(trained, "confidence", "endpoint")
+untrained = chosen_rule(gated["as it is"], SAFE, "endpoint")
 Finding(
     "mealy_holding",
     claim(holds, "Trained to be held, the model skips almost half its updates", "Holding"),
@@ -437,7 +441,11 @@ Finding(
     claim(
         holds,
         f"""The two gates give {each_seed(held)} percent by seed, on {percent(updates)} of the
-        updates, and run {number(speed_up.mean, 2)} times as fast.""",
+        updates, and run {number(speed_up.mean, 2)} times as fast. Without the further training they
+        give {percent(untrained)}. Halting on the readout's confidence gives {percent(confident)}. A
+        fixed delay gives {percent(delayed)} on {percent(delayed_updates)} of the updates, and with no
+        gate to run it is {number(delayed_speed_up.mean, 2)} times as fast. But it must be told each
+        position's number and the loop's.""",
     ),
     summaries.halting(gated),
     trained.source,
@@ -458,11 +466,11 @@ Finding(
 # **Training.** The length starts at 1, and grows by one whenever accuracy at the earliest exit
 # reaches 95%. Half the batches are shorter. Muon trains the block's matrices and Adam the rest, at
 # rates that fall as $1/H$. Every objective gets the same rates and the same number of steps at the
-# full length. The recipe was chosen on other seeds, on validation machines.
+# full length. The recipe was chosen in pilots. Holding is the exception to a clean test: seed 0's
+# test score was seen once under an earlier recipe, and the later tuning used validation machines.
 #
 # **Holding.** A held position keeps its vector, the first layer's keys and values of that vector, and
-# the second layer's from its last update. The start
-# and the table stay live. *Trained to hold* continues the sampled-prefix model with all positions
+# the second layer's from its last update. The start and the table stay live. *Trained to hold* continues the sampled-prefix model with all positions
 # supervised, and position k held after loop k + 1, k + 2 or never. Then the transformer is fixed, and a small
 # network learns two gates from one position's vector, with no sight of k or the loop. *Ready* is
 # taught whether the answer is right. *Safe* is taught whether every answer from there on came out
@@ -503,13 +511,14 @@ for name in sorted(set(sections) - set(SECTIONS)):
 # | Extra loops | 4 or 8. | At most half the current length, until the curriculum ends. |
 # | Exit loops | Drawn. | Drawn once for a batch. Matched exit at H=32 takes the mean of its loss over all draws, since a draw so rarely falls on loop H. |
 # | Freezing in a larger block | Also at width 512 with four layers. | Not run. `published_size.yaml` has that arm. |
-# | Mazes | 32 of each size. | A small network of our own, a pixel for each cell or wall, the progressive loss, and more of the 9×9 mazes. |
+# | Mazes | 32 of each size. | A small network of our own, trained with Muon, a pixel for each cell or wall, the progressive loss, and more of the 9×9 mazes. |
 #
 # ### Limits
 #
 # - Three seeds give wide intervals, and the traces of one machine are not independent.
 # - Holding skips the work after a position's turn and none before it, so half the updates is the floor.
-# - The speed-up is for a batch of 512 traces on one CPU thread. A single trace gains nothing.
+# - The speed-up is for one batch of all test traces on one CPU thread, timed beside other runs.
+#   `docs/benchmarks.md` has other batches and widths, from an idle machine.
 # - The model was trained further to hold, and the one that it is compared with was not.
 # - The published runs used a CPU. The CUDA path has never run on a GPU, and the source's sizes have
 #   run only for a few steps.

@@ -44,6 +44,10 @@ def each_seed(estimate: Estimate) -> str:
     return ", ".join(percent(value).rstrip("%") for value in estimate.values)
 
 
+def label(name: str) -> str:
+    return name.replace("_", " ")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -127,6 +127,11 @@ class Layer(nn.Module):
         x = x + attended
         return x + self.mlp(self.mlp_norm(x, at), at)
 
+    def write_keys(self, x: Hidden, at: CachedRows) -> None:
+        """Fills the cache for tokens that skip this layer."""
+        normed = self.attention_norm(x, at)
+        at.write(self.attention.layer, *self.attention.key_and_value(normed, at))
+
 
 @torch.no_grad()
 def randomize(module: nn.Module, depth: int, generator: torch.Generator) -> None:

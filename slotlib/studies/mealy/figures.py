@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...lab import plots
+from ...lab.prose import label
 from ...lab.results import Results
 from ...lab.stats import Estimate
 from . import published
 from .models.holding import RULES
-from .tables import RUN, chance, label, measured, rows_where, trained_length
+from .tables import RUN, chance, measured, rows_where, trained_length
 
 OBJECTIVE_COLOURS = dict(
     zip(published.TABLE, (plots.RED, plots.ORANGE, plots.BLUE, plots.GREEN), strict=True)

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from ...lab.prose import each_seed, number, percent, percent_interval
+from ...lab.prose import each_seed, label, number, percent, percent_interval
 from ...lab.results import Results, StoredRun
 from ...lab.stats import Estimate
 from . import published
 from .models.holding import RULES
-from .tables import RUN, accuracy, chosen_rule, label, measured, rows_where, trained_length
+from .tables import RUN, accuracy, chosen_rule, measured, rows_where, trained_length
 from .task.traces import OUTPUTS
 
 

@@ -17,10 +17,6 @@ SHARES = {"metrics": ["endpoint", "whole"], "maze": ["solved"]}
 STEPS_TO_JUDGE = 300
 
 
-def label(arm: str) -> str:
-    return arm.replace("_", " ")
-
-
 def rows_where(results: Results, table: str, **wanted: Any) -> pd.DataFrame:
     rows = results.table(table)
     for column, value in wanted.items():

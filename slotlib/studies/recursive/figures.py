@@ -1,11 +1,16 @@
 """The study's figures. Each shows every seed."""
 
+from itertools import cycle
+
 from matplotlib.figure import Figure
 
 from ...lab import plots
+from ...lab.prose import label
 from ...lab.results import Results
 from ...lab.stats import Estimate
 from .tables import scores
+
+LOSS = "held-out loss, nats a token"
 
 
 def before_and_after(results: Results) -> Figure:
@@ -17,8 +22,43 @@ def before_and_after(results: Results) -> Figure:
             estimate = Estimate.of(runs[column])
             axes.errorbar(estimate.mean, row, xerr=estimate.margin, color=colour, capsize=2)
             axes.plot(estimate.values, [row] * len(runs), "o", color=colour, ms=4, label=name)
-    axes.set_yticks(range(len(arms)), [arm.replace("_", " ") for arm, _ in arms])
+    axes.set_yticks(range(len(arms)), [label(arm) for arm, _ in arms])
     axes.set_ylim(max(1, len(arms)) - 0.4, -0.6)
-    plots.label_axes(axes, "held-out loss, nats a token")
+    plots.label_axes(axes, LOSS)
+    plots.add_legend(figure)
+    return figure
+
+
+def loss_by_size(results: Results) -> Figure:
+    figure, (axes,) = plots.new_figure()
+    arms = scores(results).groupby("arm", sort=False) if results else ()
+    for (arm, runs), colour, marker in zip(arms, cycle(plots.PALETTE), cycle(plots.MARKERS)):
+        estimate = Estimate.of(runs.loss)
+        axes.errorbar(runs.million_parameters.mean(), estimate.mean, estimate.margin, color=colour)
+        axes.plot(runs.million_parameters, runs.loss, marker, color=colour, label=label(arm))
+    plots.label_axes(axes, "million parameters, embeddings included", LOSS)
+    plots.add_legend(figure)
+    return figure
+
+
+def exit_curves(results: Results) -> Figure:
+    figure, panels = plots.new_figure(columns=2)
+    rows = results.table("exits")
+    for axes, deep_keys in zip(panels, ("project", "copy"), strict=True):
+        arms = rows[rows.deep_keys == deep_keys].groupby("arm", sort=False) if len(rows) else ()
+        for (arm, own), colour in zip(arms, cycle(plots.PALETTE)):
+            for rule, style in (("gate", "."), ("oracle", "*")):
+                axes.plot(
+                    "loops", "loss", style, data=own[own.rule == rule], color=colour, label=""
+                )
+            curve = (
+                own.groupby("threshold")[["loops", "loss"]].mean()
+                if "threshold" in own
+                else own[:0]
+            )
+            axes.plot(curve.loops, curve.loss, color=colour, label=label(arm))
+        axes.set_title(f"deep keys: {deep_keys}", fontsize=plots.FONT)
+        plots.label_axes(axes, "mean loops a token", LOSS if axes is panels[0] else "")
+    panels[0].plot([], "*", color=plots.INK, label="oracle")
     plots.add_legend(figure)
     return figure

@@ -1,10 +1,15 @@
 """From stored tables to the headline figures, and the checks on a stage."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
+from ...lab.prose import label, number
 from ...lab.results import Results
+from ...lab.stats import Estimate
 from ...lab.study import Check
+from . import published
 
 # With fewer steps, a run cannot be expected to have learned anything.
 STEPS_TO_JUDGE = 10
@@ -46,3 +51,41 @@ def checks(results: Results) -> list[Check]:
         measured = f"not in {', '.join(worse)}" if worse else "in every run"
         found.append(Check("training lowers the held-out loss", not worse, measured))
     return found
+
+
+def loss(results: Results) -> Estimate:
+    return Estimate.of(scores(results).get("loss", ()))
+
+
+def by_arm(results: Results) -> pd.DataFrame:
+    """Every seed's losses, beside the arm's size and its tokens."""
+    rows = []
+    for arm in results.arms:
+        own = results.only(arm)
+        row: dict[str, object] = {"arm": label(arm)}
+        for name in COLUMNS:
+            row[label(name)] = ", ".join(number(value, 2) for value in scores(own)[name])
+        tokens = own.fact("windows_seen").mean * own.runs[0].settings["context"]
+        sizes = {"parameters": "parameters", "without embeddings": "non_embedding_parameters"}
+        rows.append(
+            row | {k: int(own.fact(v).mean) for k, v in sizes.items()} | {"tokens": int(tokens)}
+        )
+    return pd.DataFrame(rows)
+
+
+def orderings(sections: Mapping[str, Results]) -> pd.DataFrame:
+    """An ordering holds, or is reversed, only if it does so on every seed that both arms have."""
+    rows = []
+    for section, better, worse, as_published in published.ORDERINGS:
+        both = scores(sections[section].only(better, worse))
+        gains = Estimate(())
+        if len(both) and both.arm.nunique() == 2:
+            paired = both.pivot(index="seed", columns="arm", values="loss").dropna()
+            gains = Estimate.of(paired[worse] - paired[better])
+        verdict = "holds" if gains.min > 0 else "reversed" if gains.max < 0 else "seeds disagree"
+        rows.append(
+            {"ordering": f"{label(better)} beats {label(worse)}", "published": as_published}
+            | {"here": verdict if len(gains) else "not run"}
+            | {"nats gained, by seed": ", ".join(number(gain, 3) for gain in gains.values)}
+        )
+    return pd.DataFrame(rows)

@@ -7,7 +7,7 @@ from helpers import ROOT
 from tiny_models import random_tokens, save_with_tokenizer, their_model
 
 import slotlib
-from slotlib.lab import training
+from slotlib.lab import notebooks, training
 from slotlib.lab.params import make_plan
 from slotlib.lab.store import Store
 from slotlib.lab.yaml_file import read_yaml
@@ -151,3 +151,23 @@ def test_a_real_model_converts():
         "parameters": 60_969_472,
         "non_embedding_parameters": 9_458_176,
     }
+
+
+def test_the_whole_sequence_adds_the_chapter(cli, base, tmp_path):
+    own = [
+        word for key in ("model", "text", "other_text") for word in ("--set", f"{key}={base[key]}")
+    ]
+    assert cli("run", "--params", PARAMS / "test.yaml", *own, "--out", tmp_path).status == 0
+    assert "Recursive: folding" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert cli("audit", "--out", tmp_path).status == 0
+
+
+def test_the_explore_notebook_runs(base, tmp_path, monkeypatch):
+    source = (ROOT / "notebooks" / "explore" / "recursive.py").read_text(encoding="utf-8")
+    source = source.replace('"EleutherAI/pythia-70m"', repr(base["model"]))
+    small = {key: base[key] for key in ("text", "other_text", "context", "train_steps")}
+    source = source.replace('"train_steps": 40', f"**{small!r}")
+    (tmp_path / "explore.py").write_text(source + '\n# %% tags=["parameters"]\n', encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    executed = notebooks.execute(tmp_path / "explore.py", {}, None)
+    assert "loops" in executed.cells[-2].outputs[0].data["text/html"]

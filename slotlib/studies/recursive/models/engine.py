@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ....nets.decoder import Hidden
+from ....nets.decoder import Hidden, Layer
 from ....nets.rows import CachedRows
 from .exits import DeepKeys, gate_leaves
 from .folded import Folded
@@ -116,8 +117,8 @@ class Engine:
                 deep[:, :, slots, :, positions] = shallow[:, :, slots, :, positions]
                 continue
             x = self.hidden[slots]
-            for index, layer in enumerate(self.model.layers):
-                at.write(index, *layer.attention.key_and_value(layer.attention_norm(x, at), at))
+            for layer in self.model.layers:
+                cast(Layer, layer).write_keys(x, at)
 
     @torch.no_grad()
     def serve(

@@ -1,0 +1,166 @@
+"""End-to-end serving speed, as ratios measured side by side on one thread."""
+
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, get_args
+
+import numpy as np
+import torch
+
+from ...lab import workspace
+from ...lab.errors import BadInput
+from ...lab.results import Sections
+from ...lab.timing import wall_seconds
+from ...lab.training import WEIGHTS
+from ...nets import pretrained
+from ...nets.decoder import Shape, randomize
+from .build import load_trained
+from .config import RecursiveSettings
+from .evaluation import oracle_exits, read_loops, score_exits, scored_windows
+from .models.conversion import fold
+from .models.engine import Engine, Reply
+from .models.exits import DeepKeys
+from .models.folded import Folded, Folding
+from .models.scheduler import Batching, Request, block_calls
+from .study import STUDY
+
+Rows = list[dict[str, Any]]
+REQUESTS, SLOTS, PROMPTS, NEW_TOKENS = 48, 12, (4, 32), (4, 96)
+LENGTH = PROMPTS[1] + NEW_TOKENS[1]
+# As in Gemma 2B, the head has a fifth of the parameters, and the MLP is eight times the width.
+PAPER_PROPORTIONS = Shape(48_000, LENGTH, 18, 384, 3_072, 8, 1, 48, 48, activation="gelu_tanh")
+
+
+def make_queue(s: RecursiveSettings, count: int = REQUESTS) -> list[Request]:
+    """Prompts from held-out text. Replies are log-uniform in length: most short, a few long."""
+    rng, windows = np.random.default_rng(0), scored_windows(s)
+    lengths = np.exp(rng.uniform(np.log(NEW_TOKENS[0]), np.log(NEW_TOKENS[1]), count)).round()
+    return [
+        Request(windows[index % len(windows), : rng.integers(*PROMPTS)].tolist(), int(length))
+        for index, length in enumerate(lengths)
+    ]
+
+
+def _generate_in_batches(theirs: Any, queue: Sequence[Request]) -> None:
+    for first in range(0, len(queue), SLOTS):
+        batch = queue[first : first + SLOTS]
+        longest, count = max(len(r.prompt) for r in batch), max(r.new_tokens for r in batch)
+        padded = [[-1] * (longest - len(r.prompt)) + list(r.prompt) for r in batch]
+        tokens = torch.tensor(padded, device=theirs.device)
+        theirs.generate(
+            tokens.clamp_min(0), attention_mask=tokens >= 0, do_sample=False, pad_token_id=0,
+            min_new_tokens=count, max_new_tokens=count,
+        )  # fmt: skip
+
+
+def _speed(replies: Sequence[Reply]) -> dict[str, float]:
+    exits = [loop + 1 for reply in replies for loop in reply.exits]
+    return {
+        "tokens a second": len(exits) / max(reply.seconds for reply in replies),
+        "loops": statistics.mean(exits),
+        "median seconds to first token": statistics.median(r.first_token_seconds for r in replies),
+        "median seconds to finish": statistics.median(reply.seconds for reply in replies),
+    }
+
+
+def _no_head(state: torch.Tensor) -> torch.Tensor:
+    return state.new_zeros(len(state), dtype=torch.long)
+
+
+def _timed(
+    engine: Engine, queue: Sequence[Request], batchings: Sequence[Batching]
+) -> Iterator[dict[str, Any]]:
+    """Without the head there is no text, so that run replays the exits of the one before."""
+    engine.serve([replace(request, new_tokens=1) for request in queue[:SLOTS]])
+    for batching in batchings:
+        replies = engine.serve(queue, batching)
+        replayed = [replace(r, exits=reply.exits) for r, reply in zip(queue, replies, strict=True)]
+        threshold, engine.threshold = engine.threshold, None
+        headless = _speed(engine.serve(replayed, batching, _no_head))["tokens a second"]
+        engine.threshold = threshold
+        calls: Callable[..., int] = partial(block_calls, slots=SLOTS, loops=engine.model.loops)
+        whole = [replace(request, exits=None) for request in queue]
+        simulated = calls(whole, batching="static") / calls(replayed, batching=batching)
+        yield {"batching": batching, **_speed(replies), "without head": headless} | {
+            "simulated times static": simulated
+        }
+
+
+def steps(device: torch.device) -> Rows:
+    """With exits off: transformers on the source, then our engine on it and on a folded model."""
+    s = RecursiveSettings.parse({})
+    theirs, queue = pretrained.read_their_model(s.model), make_queue(s)
+    source = pretrained.from_theirs(theirs)
+    _generate_in_batches(theirs.to(device), [replace(queue[0], new_tokens=2)])
+    seconds = wall_seconds(partial(_generate_in_batches, theirs, queue), device)
+    baseline = sum(request.new_tokens for request in queue) / seconds
+    rows: Rows = [{"model": "source", "batching": "generate", "tokens a second": baseline}]
+    for name, folding in (("source", Folding(1)), ("folded", Folding(2))):
+        engine = Engine(fold(source, folding, "stepwise").to(device), SLOTS, LENGTH)
+        rows += [{"model": name} | row for row in _timed(engine, queue, get_args(Batching))]
+    return [row | {"times generate": row["tokens a second"] / baseline} for row in rows]
+
+
+def _with_oracle(model: Folded, queue: Sequence[Request]) -> Iterator[Request]:
+    for request, reply in zip(queue, Engine(model, SLOTS, LENGTH).serve(queue), strict=True):
+        text = torch.tensor([[*request.prompt, *reply.tokens]], device=model.head.device)
+        exits = oracle_exits(read_loops(model, text, every=True)[1])
+        yield replace(request, exits=exits[0, -request.new_tokens :].tolist())
+
+
+def exits(device: torch.device) -> Rows:
+    """Speed beside held-out loss, for the last arm with a gate in the latest local runs."""
+    runs = Sections(STUDY, workspace.default_out()).everything.runs
+    gated = [run for run in runs if not run.published and run.settings["exits"] != "none"]
+    if not gated:
+        raise BadInput(
+            "this benchmark needs a model with exits; `slotlib run recursive` trains one"
+        )
+    run = min((run for run in gated if run.arm == gated[-1].arm), key=lambda run: run.seed)
+    model, s = load_trained(run.folder / WEIGHTS)
+    model, queue, windows = model.to(device), make_queue(s), scored_windows(s).to(device)
+    losses, guesses = read_loops(model, windows, every=True)
+    off = {"run": run.record["run"], "rule": "off", "loss": float(losses[-1].mean())}
+    rows = [
+        off | row for row in _timed(Engine(model, SLOTS, LENGTH), queue, ["static", "sequence"])
+    ]
+    oracle = list(_with_oracle(model, queue))
+    for threshold in (None, *s.eval_thresholds):
+        deep_keys: DeepKeys
+        for deep_keys in get_args(DeepKeys):
+            rule = oracle_exits(guesses) if threshold is None else threshold
+            named = {"rule": "oracle" if threshold is None else f"gate at {threshold}"}
+            scored = score_exits(model, windows, rule, deep_keys)
+            named |= {"deep keys": deep_keys}
+            quality = {"loss": scored["loss"], "loops on held-out text": scored["loops"]}
+            engine = Engine(model, SLOTS, LENGTH, threshold, deep_keys)
+            timed = _timed(
+                engine, oracle if threshold is None else queue, ["sequence", "depthwise"]
+            )
+            rows += [off | named | quality | row for row in timed]
+    return rows
+
+
+def proportions(device: torch.device) -> Rows:
+    """A model of the paper's proportions, with random weights and exits drawn at random."""
+    model, rng = Folded(PAPER_PROPORTIONS, Folding(2)), np.random.default_rng(0)
+    randomize(model, PAPER_PROPORTIONS.layers, torch.Generator().manual_seed(0))
+    engine, rows = Engine(model.to(device), SLOTS, LENGTH, deep_keys="copy"), []
+    queue = [
+        replace(request, prompt=[token % PAPER_PROPORTIONS.vocabulary for token in request.prompt])
+        for request in make_queue(RecursiveSettings.parse({}), REQUESTS // 2)
+    ]
+    for share in (0.0, 0.5, 0.9):
+        drawn = [replace(r, exits=(rng.random(r.new_tokens) >= share).tolist()) for r in queue]
+        batchings: list[Batching] = ["sequence", "depthwise" if share else "static"]
+        rows += [{"early share": share} | row for row in _timed(engine, drawn, batchings)]
+    return rows
+
+
+SUITES: dict[str, Callable[[torch.device], Rows]] = {
+    "steps": steps,
+    "exits": exits,
+    "proportions": proportions,
+}
