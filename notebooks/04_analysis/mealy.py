@@ -466,8 +466,9 @@ Finding(
 # **Training.** The length starts at 1, and grows by one whenever accuracy at the earliest exit
 # reaches 95%. Half the batches are shorter. Muon trains the block's matrices and Adam the rest, at
 # rates that fall as $1/H$. Every objective gets the same rates and the same number of steps at the
-# full length. The recipe was chosen in pilots. Holding is the exception to a clean test: seed 0's
-# test score was seen once under an earlier recipe, and the later tuning used validation machines.
+# full length. The recipe was chosen in pilots. The further training for holding is no
+# clean test. Its recipe changed twice after test scores were seen: it gained batches with nothing
+# held, and a quarter of the rates, since the training loss of one seed had spiked.
 #
 # **Holding.** A held position keeps its vector, the first layer's keys and values of that vector, and
 # the second layer's from its last update. The start and the table stay live. *Trained to hold* continues the sampled-prefix model with all positions

@@ -18,6 +18,8 @@ arms:
     objective: all_prefix
     hold_delays: [1, 2, 32]  # 32 holds nothing, which keeps the plain run right too.
     first_length: 32
+    lr: 4e-4  # At the full rates, the loss of a finished model can spike and not recover.
+    muon_lr: 1e-3
     final_steps: 200
     decay_steps: 200
     eval_length_factors: [1]
