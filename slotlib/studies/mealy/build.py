@@ -20,7 +20,7 @@ class Networks(nn.Module):
     def __init__(self, s: MealySettings) -> None:
         super().__init__()
         sizes = s.state_names, s.input_names, s.width, s.heads, s.mlp_width, s.layers
-        self.transformer = LoopedTransformer(*sizes, s.length_scaling)
+        self.transformer = LoopedTransformer(*sizes, s.length_scaling, s.window)
         self.gates = Gates(s.width) if s.fit_gates else None
 
 

@@ -38,6 +38,7 @@ class MealySettings(Settings):
     mlp_width: int = setting(64, "width of the MLP", ge=1, le=65_536)
     layers: int = setting(2, "layers in the looped block", ge=1, le=64)
     length_scaling: bool = setting(False, "scale attention by the log of the number of keys")
+    window: int = setting(0, "earlier positions that one can see; 0 for all", ge=0, le=MAX_LENGTH)
 
     objective: Literal["final_only", "all_prefix", "sampled_prefix"] = setting(
         "final_only", "the supervised positions"

@@ -43,15 +43,15 @@ def vectors(model, intervention, loops=7, traces=TRACES):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("length_scaling", [False, True])
-def test_sharing_the_table_changes_nothing(device, length_scaling):
-    model = small_model(length_scaling=length_scaling).to(device)
+@pytest.mark.parametrize("options", [{}, {"length_scaling": True}, {"window": 2}])
+def test_sharing_the_table_changes_nothing(device, options):
+    model = small_model(**options).to(device)
     fast = model.advance(model.begin(TRACES), 4).hidden
     assert_same_values_and_gradients(model, fast, reference.final_vectors(model, TRACES, 4))
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("length_scaling", [False, True])
+@pytest.mark.parametrize("options", [{}, {"length_scaling": True}, {"window": 2}])
 @pytest.mark.parametrize(
     "policy",
     [
@@ -60,8 +60,8 @@ def test_sharing_the_table_changes_nothing(device, length_scaling):
         lambda hidden, positions, loop: (9 * hidden[:, 0]).sin() > 0.5,
     ],
 )
-def test_skipping_equals_masking(device, length_scaling, policy):
-    model = small_model(length_scaling=length_scaling).to(device)
+def test_skipping_equals_masking(device, options, policy):
+    model = small_model(**options).to(device)
     fast = run_holding(model, TRACES, 6, policy).hidden
     assert_same_values_and_gradients(model, fast, reference.final_vectors(model, TRACES, 6, policy))
 

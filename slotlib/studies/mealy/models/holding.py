@@ -125,7 +125,10 @@ def run_holding(model: LoopedTransformer, traces: Traces, loops: int, policy: Po
     machines, per_machine, positions, width = begun.hidden.shape
     table, inputs, count = begun.table, begun.trace_input.view(-1, width), machines * per_machine
     caches = [_Cache(layer, begun) for layer in model.layers]
-    causal, heads = causal_bias(table.shape[1], positions, table), model.layers[0].heads
+    causal, heads = (
+        causal_bias(table.shape[1], positions, model.window, table),
+        model.layers[0].heads,
+    )
     hidden, live = torch.zeros_like(inputs), torch.arange(len(inputs), device=table.device)
     trace, position, updates = live // positions, live % positions, torch.zeros_like(live)
     places = caches[0].places()

@@ -74,8 +74,12 @@ def after_table(table: Heads, trace: Heads) -> Heads:
     return torch.cat([shared, trace], -2)
 
 
-def causal_bias(rows: int, positions: int, like: Tensor) -> Float[Tensor, "position key"]:
-    return like.new_full((positions, rows + positions), -torch.inf).triu_(rows + 1)
+def causal_bias(
+    rows: int, positions: int, window: int, like: Tensor
+) -> Float[Tensor, "position key"]:
+    """A position sees the table, itself and those before it: with a `window`, only that many."""
+    hidden = like.new_full((positions, positions), -torch.inf)
+    return F.pad(hidden.triu(1) + (hidden.tril(-window - 1) if window else 0), (rows, 0))
 
 
 class LoopedTransformer(nn.Module):
@@ -88,10 +92,11 @@ class LoopedTransformer(nn.Module):
         mlp_width: int = 64,
         layers: int = 2,
         length_scaling: bool = False,
+        window: int = 0,
     ) -> None:
         super().__init__()
         self.state_names, self.input_names = state_names, input_names
-        self.length_scaling = length_scaling
+        self.length_scaling, self.window = length_scaling, window
         sizes = {"state": state_names, "input": input_names, "next": state_names}
         sizes |= {"output": OUTPUTS, "start": state_names, "action": input_names}
         self.roles = nn.ModuleDict({role: nn.Embedding(n, width) for role, n in sizes.items()})
@@ -124,7 +129,7 @@ class LoopedTransformer(nn.Module):
     def forward(self, state: LoopState) -> LoopState:
         """One loop."""
         table, x = state.table + state.table_input, state.hidden + state.trace_input
-        bias = causal_bias(table.shape[1], x.shape[2], x)
+        bias = causal_bias(table.shape[1], x.shape[2], self.window, x)
         for layer in self.layers:
             row_queries, row_keys, row_values = layer.project(table)
             queries, keys, values = layer.project(x)

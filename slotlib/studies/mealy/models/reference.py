@@ -21,6 +21,8 @@ def final_vectors(
     tokens = torch.cat([tables, begun.trace_input], 2).flatten(0, 1)
     index = torch.arange(tokens.shape[1], device=tokens.device)
     visible = (index[None] < rows) | ((index[:, None] >= rows) & (index[None] <= index[:, None]))
+    if model.window:
+        visible &= (index[None] < rows) | (index[:, None] - index[None] <= model.window)
     bias = tokens.new_zeros(visible.shape).masked_fill(~visible, -torch.inf)
     positions = (index - rows).expand(len(tokens), -1)
 
