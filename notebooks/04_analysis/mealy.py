@@ -60,7 +60,8 @@ held, updates, speed_up = (chosen_rule(trained, SAFE, name) for name in COLUMNS)
 delayed, delayed_updates, delayed_speed_up = (
     chosen_rule(trained, "fixed delay", name) for name in COLUMNS
 )
-holds = held.mean >= accuracy(sampled).mean - 0.01 and updates.max <= TARGET_UPDATES
+accurate = min(held.min, delayed.min) >= accuracy(sampled).max - 0.01
+holds = accurate and delayed_updates.max <= TARGET_UPDATES
 
 # %% [markdown]
 # ## Mealy: computing, retaining and reusing
@@ -85,8 +86,9 @@ Text(
         computes and forgets and retains and freezing_fails and holds,
         f"""It can. The three skills come apart as published, in a model of
         {number(sampled.fact("parameters").mean, 0)} parameters. Stopping a position as soon as its
-        answer is right breaks the run. A short further training, and a gate that learns when
-        holding is safe, keep the accuracy on little more than half the updates.""",
+        answer is right breaks the run. After a short further training, it can stop a loop or two
+        later, and the accuracy holds on little more than half the updates. Learned gates find that
+        moment on their own, but running them costs much of the time that they save.""",
     )
 )
 
@@ -109,9 +111,9 @@ if final and sampled and len(held):
                     "right when each position of that model is frozen in the loop that solves it.",
                 ),
                 (
-                    percent(held),
-                    f"right with learned holding, on {percent(updates, 0)} of the updates and "
-                    f"{number(speed_up.mean, 2)} times as fast.",
+                    percent(delayed),
+                    f"right when trained to be held, on {percent(delayed_updates, 0)} of the updates "
+                    f"and {number(delayed_speed_up.mean, 2)} times as fast.",
                 ),
             ]
         )
@@ -360,25 +362,46 @@ Finding(
 further = {arm: accuracy(main.only(arm), 2, 2) for arm in objectives.arms}
 ranking = sorted(further, key=lambda arm: -further[arm].mean)
 falls_short = computes and accuracy(objectives, 2, 2).mean < 0.75
-attempts = controls.only("sampled_prefix", "trained_longer", "scaled_attention")
-tried = {arm: accuracy(attempts.only(arm), 2, 2) for arm in attempts.arms}
 Finding(
     "mealy_extrapolation",
     claim(falls_short, "Twice the length is not reached, unlike in the source", "Longer traces"),
     figures.extrapolation(objectives),
-    f"Traces of {2 * H} inputs. The table adds the attempts at H={trained_length(attempts)}.",
+    f"Traces of {2 * H} inputs.",
     claim(
         falls_short,
         f"""By mean A({2 * H},{2 * H}) the order is
-        {", ".join(f"{label(arm)} ({percent(further[arm], 0)})" for arm in ranking)}. Seeds differ too
-        much to settle it. At H={trained_length(attempts)}, sampled prefix reaches
-        {percent(tried.get("sampled_prefix", nothing), 0)} at twice its length,
-        {percent(tried.get("trained_longer", nothing), 0)} after further training, and
-        {percent(tried.get("scaled_attention", nothing), 0)} with attention scaled by the log of the
-        number of keys.""",
+        {", ".join(f"{label(arm)} ({percent(further[arm], 0)})" for arm in ranking)}. The source has
+        final only first and all prefix last. Our seeds differ too much to settle it.""",
     ),
-    summaries.by_arm(objectives + attempts, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
+    summaries.by_arm(objectives, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
     objectives.source,
+)
+
+# %%
+attempts = controls.only("sampled_prefix", "trained_longer", "scaled_*", "waiting", "window_*")
+twice = {arm: accuracy(attempts.only(arm), 2, 2) for arm in attempts.arms}
+plain, helped = twice.get("sampled_prefix", nothing), twice.get("window_1_waiting", nothing)
+reaches, trained_on = helped.min > plain.max + 0.1, trained_length(attempts)
+Finding(
+    "mealy_waiting",
+    claim(reaches, "A position that learns to wait goes much further", "Aids for longer traces"),
+    figures.extrapolation(attempts, factor=4),
+    f"""Sampled prefix, trained at H={trained_on}. A late position waits longer for its turn, and sees
+    more keys, than any did in training. *Waiting* withholds the start in half the training batches,
+    for up to 3H extra loops that pass no gradient. In *window 1* a position sees only the table,
+    itself and the position before it.""",
+    claim(
+        reaches,
+        f"""At twice the trained length the plain model has {percent(plain, 0)}. Training longer gives
+        {percent(twice.get("trained_longer", nothing), 0)}, scaling attention by the log of the number
+        of keys {percent(twice.get("scaled_attention", nothing), 0)}, waiting
+        {percent(twice.get("waiting", nothing), 0)} and the window
+        {percent(twice.get("window_1", nothing), 0)}. The last two together give {percent(helped, 0)},
+        and {percent(accuracy(attempts.only("window_1_waiting"), 4, 4), 0)} at {4 * trained_on} inputs.
+        But the window tells the model where its predecessor is, which the source's must find out.""",
+    ),
+    summaries.by_arm(attempts, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
+    attempts.source,
 )
 
 # %%
@@ -440,7 +463,7 @@ Finding(
     machines chose: the cheapest within half a point of never holding, or else the most accurate.""",
     claim(
         holds,
-        f"""The two gates give {each_seed(held)} percent by seed, on {percent(updates)} of the
+        f"""The two gates give {each_seed(held)} percent by seed, on {each_seed(updates)} percent of the
         updates, and run {number(speed_up.mean, 2)} times as fast. Without the further training they
         give {percent(untrained)}. Halting on the readout's confidence gives {percent(confident)}. A
         fixed delay gives {percent(delayed)} on {percent(delayed_updates)} of the updates, and with no

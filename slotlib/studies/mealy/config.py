@@ -46,6 +46,9 @@ class MealySettings(Settings):
     budget: Budget = setting("exact", "the loops at which the loss is taken")
     extra_loops: int = setting(8, "loops past H in slack, jitter and m", ge=0, le=MAX_LENGTH)
     average_exits: bool = setting(False, "matched_exit takes its mean over all draws")
+    wait_factor: int = setting(
+        0, "withhold the start for up to this many times H loops", ge=0, le=64
+    )
     hold_delays: Delays = setting((), "train with position k held after loop k + one of these")
     fit_gates: bool = setting(False, "train the ready and safe gates alone, `after` another arm")
     gate_traces: int = setting(2_048, "traces that the gates learn from", ge=1, le=1_000_000)
@@ -111,6 +114,10 @@ class MealySettings(Settings):
                 f"first_length ({self.first_length}) must be at most length ({self.length})",
             ),
             (bool(self.hold_delays) and self.budget != "exact", "hold_delays needs budget exact"),
+            (
+                self.wait_factor > 0 and (maze or bool(self.hold_delays)),
+                "wait_factor needs task machine, and no hold_delays",
+            ),
             (
                 self.average_exits and (maze or self.budget != "matched_exit"),
                 "average_exits needs task machine and budget matched_exit",

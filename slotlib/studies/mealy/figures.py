@@ -88,10 +88,14 @@ def arrival(results: Results) -> Figure:
     return figure
 
 
-def extrapolation(results: Results) -> Figure:
+def extrapolation(results: Results, factor: int = 2) -> Figure:
+    """Each arm on its longest traces, up to `factor` times the trained length."""
     figure, (axes,) = plots.new_figure()
     h = trained_length(results)
-    rows = rows_where(results, "positions", length=2 * h)
+    rows = results.table("positions")
+    if len(rows):
+        rows = rows[rows.length <= factor * h]
+        rows = rows[rows.length == rows.groupby("arm").length.transform("max")]
     _lines(axes, results, rows, "position", "frontier", dots=False)
     axes.axvspan(1, h, color="#f0f0f0", zorder=0, label="lengths trained on")
     column = list(published.TABLE_COLUMNS).index("A(2H,2H)")

@@ -69,7 +69,10 @@ def exit_vectors(
     else:
         exits = sorted(draw_exits(s.budget, traces.length, extra, rng), key=lambda exit: exit.loop)
         shares = [1 / len(exits)] * len(exits)
-    return [state.hidden for state in states_at(exits, model, model.begin(traces))], shares
+    begun = model.begin(traces)
+    if s.wait_factor and rng.random() < 0.5:
+        begun = model.wait(begun, int(rng.integers(s.wait_factor * traces.length + 1)))
+    return [state.hidden for state in states_at(exits, model, begun)], shares
 
 
 def machine_loss(

@@ -191,3 +191,11 @@ def test_a_pixel_arrives_at_its_last_change():
     assert torch.equal(arrival, last_wrong + 1)
     assert torch.equal(frozen_run(model, images, 8, arrival + 8), path)
     assert torch.equal(frozen_run(model, images, 8, arrival * 0 + 2), paths[1])
+
+
+def test_waiting_shows_no_position_the_start():
+    model = small_model()
+    begun, moved = model.begin(TRACES), model.begin(replace(TRACES, start=TRACES.start ^ 1))
+    waited, other = model.wait(begun, 3), model.wait(moved, 3)
+    assert waited.hidden.any() and torch.equal(waited.hidden, other.hidden)
+    assert not torch.equal(model(waited).hidden, model(other).hidden)

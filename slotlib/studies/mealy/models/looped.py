@@ -143,6 +143,16 @@ class LoopedTransformer(nn.Module):
             state = self(state)
         return state
 
+    def wait(self, begun: LoopState, loops: int) -> LoopState:
+        """The start after some loops without it, which are not counted and pass no gradient.
+
+        Positions then wait for their turn as long as they would in a much longer trace.
+        """
+        with torch.no_grad():
+            withheld = F.pad(begun.trace_input[:, :, 1:], (0, 0, 1, 0))
+            waited = self.advance(replace(begun, trace_input=withheld), loops)
+        return replace(begun, table=waited.table, hidden=waited.hidden)
+
     def logits(
         self, hidden: Float[Tensor, "*axes width"]
     ) -> tuple[Float[Tensor, "*axes state"], Float[Tensor, "*axes output"]]:
