@@ -87,8 +87,8 @@ Text(
         f"""It can. The three skills come apart as published, in a model of
         {number(sampled.fact("parameters").mean, 0)} parameters. Stopping a position as soon as its
         answer is right breaks the run. After a short further training, it can stop a loop or two
-        later, and the accuracy holds on little more than half the updates. Learned gates find that
-        moment on their own, but running them costs much of the time that they save.""",
+        later, and the accuracy holds on little more than half the updates. Learned gates keep the
+        accuracy too, without knowing the position or the loop, but they save less.""",
     )
 )
 
@@ -384,7 +384,7 @@ plain, helped = twice.get("sampled_prefix", nothing), twice.get("window_1_waitin
 reaches, trained_on = helped.min > plain.max + 0.1, trained_length(attempts)
 Finding(
     "mealy_waiting",
-    claim(reaches, "A position that learns to wait goes much further", "Aids for longer traces"),
+    claim(reaches, "With a window and practice at waiting, the model goes much further", "Aids for longer traces"),
     figures.extrapolation(attempts, factor=4),
     f"""Sampled prefix, trained at H={trained_on}. A late position waits longer for its turn, and sees
     more keys, than any did in training. *Waiting* withholds the start in half the training batches,
@@ -394,9 +394,10 @@ Finding(
         reaches,
         f"""At twice the trained length the plain model has {percent(plain, 0)}. Training longer gives
         {percent(twice.get("trained_longer", nothing), 0)}, scaling attention by the log of the number
-        of keys {percent(twice.get("scaled_attention", nothing), 0)}, waiting
-        {percent(twice.get("waiting", nothing), 0)} and the window
-        {percent(twice.get("window_1", nothing), 0)}. The last two together give {percent(helped, 0)},
+        of keys {percent(twice.get("scaled_attention", nothing), 0)} and the window
+        {percent(twice.get("window_1", nothing), 0)}. Waiting alone, tried on one seed, reaches length
+        {number(attempts.only("waiting").fact("length_reached").mean, 0)} of its curriculum. Window and
+        waiting together give {percent(helped, 0)},
         and {percent(accuracy(attempts.only("window_1_waiting"), 4, 4), 0)} at {4 * trained_on} inputs.
         But the window tells the model where its predecessor is, which the source's must find out.""",
     ),

@@ -16,6 +16,6 @@ arms:
   trained_longer: {after: sampled_prefix, first_length: 16, final_steps: 600, decay_steps: 600}
   scaled_attention: {length_scaling: true}
   window_1: {window: 1, eval_length_factors: [1, 2, 4]}
-  waiting: {wait_factor: 3, eval_length_factors: [1, 2, 4]}
+  waiting: {wait_factor: 3, eval_length_factors: [1, 2, 4], seeds: [0]}  # Slow, and it stalls.
   window_1_waiting: {window: 1, wait_factor: 3, eval_length_factors: [1, 2, 4]}
 seeds: [0, 1, 2]
