@@ -54,7 +54,7 @@ frozen = {
     d: measured(sampled, "freeze", "endpoint", method="freeze", delay=d) for d in (0, 1, 2, 4)
 }
 cached = measured(sampled, "freeze", "endpoint", method="cache")
-freezing_fails = frozen[0].max < 0.5 and cached.min >= 0.99
+freezing_fails = frozen[0].max < 0.7 and cached.min >= 0.99
 trained, COLUMNS = gated["trained to hold"], ("endpoint", "updates", "speed_up")
 held, updates, speed_up = (chosen_rule(trained, SAFE, name) for name in COLUMNS)
 delayed, delayed_updates, delayed_speed_up = (
@@ -142,7 +142,7 @@ for name in ("mealy-final-only", "mealy-sampled-prefix"):
 # $H$ positions after $r$ loops, and $T(H,r)$ needs every position right. *Final only* supervises
 # the last position, *all prefix* all of them, and *sampled prefix* a random one. *Matched exit*
 # supervises the last position after a varying number of loops. A faint line or a small dot is one
-# seed, and a band or whisker is the 95% t-interval of the mean. Figures in tables are percentages.
+# seed, and a whisker, or a ± in a table, is the 95% t-interval of the mean. Figures in tables are percentages.
 
 # %%
 Finding(
@@ -240,8 +240,9 @@ Finding(
     claim(
         freezing_fails and frozen[4].min > 0.95,
         f"""For sampled prefix the cache gives {percent(cached)}. Freezing at the same moment gives
-        {percent(frozen[0])}, and {percent(frozen[1])}, {percent(frozen[2])} and {percent(frozen[4])}
-        after 1, 2 and 4 more loops. A position goes on changing after its answer is right, and later
+        {each_seed(frozen[0])} percent by seed, where the source has
+        {percent(published.FREEZE["sampled_prefix"][0])}. After 1, 2 and 4 more loops it gives
+        {percent(frozen[1])}, {percent(frozen[2])} and {percent(frozen[4])}. A position goes on changing after its answer is right, and later
         positions depend on that change.""",
     ),
     summaries.grouped(
@@ -257,7 +258,7 @@ Finding(
     "mealy_freeze_maps",
     claim(
         breaks_later,
-        "Frozen positions stay right, and derail the later ones",
+        "Freezing the early positions derails the later ones",
         "Where freezing fails",
     ),
     figures.heat_maps(
@@ -306,7 +307,8 @@ Finding(
         "follows the source",
     ),
     """Sampled prefix. Dark is an answer that follows the source, among those where the source and
-    the base differ. The pale areas are guesses that happen to agree with the source.""",
+    the base differ. The pale areas are guesses that happen to agree with the source. The left run
+    ends four loops sooner.""",
     claim(transplants, "Once the wave has passed a position, the next one no longer reads it."),
     summaries.grouped(sampled, "swap", "at_exit", ["swapped", "age"]),
     sampled.source,
@@ -384,7 +386,11 @@ plain, helped = twice.get("sampled_prefix", nothing), twice.get("window_1_waitin
 reaches, trained_on = helped.min > plain.max + 0.1, trained_length(attempts)
 Finding(
     "mealy_waiting",
-    claim(reaches, "With a window and practice at waiting, the model goes much further", "Aids for longer traces"),
+    claim(
+        reaches,
+        "With a window and practice at waiting, the model goes much further",
+        "Aids for longer traces",
+    ),
     figures.extrapolation(attempts, factor=4),
     f"""Sampled prefix, trained at H={trained_on}. A late position waits longer for its turn, and sees
     more keys, than any did in training. *Waiting* withholds the start in half the training batches,

@@ -73,12 +73,19 @@ def add_legend(figure: Figure) -> None:
 
 
 def seed_line(
-    axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, colour: str, marker: str = "o"
+    axes: Axes,
+    rows: pd.DataFrame,
+    x: str,
+    y: str,
+    label: str,
+    colour: str,
+    marker: str = "o",
+    band: bool = True,
 ) -> None:
     """The mean over seeds, its t-interval as a band, and a dot for every seed."""
     estimates = {at: Estimate.of(group[y]) for at, group in rows.groupby(x)}
     means = np.array([estimate.mean for estimate in estimates.values()])
-    margins = np.nan_to_num([estimate.margin for estimate in estimates.values()])
+    margins = np.nan_to_num([estimate.margin for estimate in estimates.values()]) * band
     axes.fill_between(
         list(estimates), means - margins, means + margins, color=colour, alpha=0.15, lw=0
     )

@@ -34,11 +34,14 @@ def _styled(results: Results) -> Iterator[tuple[str, str, str]]:
 
 
 def _lines(axes: Axes, results: Results, rows: pd.DataFrame, x: str, y: str, dots: bool) -> None:
-    """Without `dots`, each seed is a faint line: a dot at every loop would hide the mean."""
+    """Without `dots`, each seed is a faint line: a dot at every loop would hide the mean.
+
+    Over three seeds, bands would cover each other and the plot; the tables have the intervals.
+    """
     for arm, colour, marker in _styled(results) if len(rows) else ():
         own = rows[rows.arm == arm].groupby([*RUN, x])[y].mean().reset_index()
         if dots:
-            plots.seed_line(axes, own, x, y, label(arm), colour, marker)
+            plots.seed_line(axes, own, x, y, label(arm), colour, marker, band=False)
         elif len(own):
             axes.plot(own.pivot(index=x, columns="seed", values=y), color=colour, lw=0.6, alpha=0.5)
             axes.plot(own.groupby(x)[y].mean(), color=colour, lw=2, label=label(arm))
@@ -125,7 +128,7 @@ def mazes(results: Results) -> Figure:
     frozen = rows_where(results, "maze", method="freeze")
     sizes = frozen.groupby("size") if len(frozen) else ()
     for (size, rows), colour in zip(sizes, cycle(plots.PALETTE)):
-        plots.seed_line(axes, rows, "delay", "solved", f"{size}×{size}, frozen", colour)
+        plots.seed_line(axes, rows, "delay", "solved", f"{size}×{size}, frozen", colour, band=False)
         clean = measured(results, "maze", "solved", size=size, method="clean").mean
         axes.axhline(clean, color=colour, linestyle="--", lw=1, label=f"{size}×{size}, clean")
     points = zip(*published.FROZEN_MAZES.items(), strict=True)
