@@ -76,6 +76,8 @@ def test_a_maze_is_a_tree_and_its_label_is_the_path(seed, size):
         GATE.replace(" -> ", ";").replace(" ", ";"),
         GATE.replace("->", "→").replace(" click", "/click").replace(" coin", ", coin"),
         GATE + GATE,
+        "note,output,next,input,state\n"
+        + "\n".join(",".join(["-", *row[::-1]]) for row in mealy.parse_machine(GATE).rows),
     ],
 )
 def test_ways_to_type_a_table(text):

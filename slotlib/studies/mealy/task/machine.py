@@ -69,22 +69,26 @@ class Machine:
 
 
 def _numbered_rows(text: str) -> Iterator[tuple[int, Row]]:
+    header = list(COLUMNS)
     for number, line in enumerate(text.splitlines(), 1):
         content = line.partition("#")[0]
         # A spreadsheet may part its cells with semicolons; elsewhere they part rows.
         parts = [_words(part) for part in content.split(";")]
         for words in [_words(content.replace(";", " "))] if len(parts[0]) == 1 else parts:
-            if words and tuple(word.lower() for word in words) != COLUMNS:
-                yield number, tuple(words)
+            if set(COLUMNS) <= set(lowered := [word.lower() for word in words]):
+                header = lowered
+            elif len(words) == len(header):
+                yield number, tuple(words[header.index(name)] for name in COLUMNS)
+            elif words:
+                form = "state input -> next output" if header == [*COLUMNS] else " ".join(header)
+                raise MachineError(
+                    f"line {number}: expected `{form[:80]}`, not {' '.join(words)[:60]!r}"
+                )
 
 
 def parse_machine(text: str) -> Machine:
     rows: dict[Row, Row] = {}
     for number, row in _numbered_rows(text):
-        if len(row) != len(COLUMNS):
-            raise MachineError(
-                f"line {number}: expected `state input -> next output`, not {' '.join(row)[:60]!r}"
-            )
         if rows.setdefault(row[:2], row) != row:
             raise MachineError(f"line {number}: state {row[0]!r} already has a row for {row[1]!r}")
         if len(rows) > MAX_ROWS:
