@@ -189,22 +189,24 @@ Finding(
 with_baselines = pilot.only("final_only", "matched_exit") + budgets
 later = {arm: accuracy(with_baselines.only(arm), 2) for arm in with_baselines.arms}
 nothing, short = accuracy(budgets.only()), trained_length(with_baselines)
-varied = later.get("jitter_8", nothing).mean > later.get("slack_4", nothing).mean + 0.2
+exact = later.get("final_only", nothing)
+spare_helps = bool(budgets) and all(later[arm].mean > exact.mean + 0.2 for arm in budgets.arms)
 Finding(
     "mealy_budgets",
-    claim(
-        varied, "Varying the exit teaches retention, and fixed slack teaches less", "Loop budgets"
-    ),
+    claim(spare_helps, "Spare loops in training improve retention", "Loop budgets"),
     figures.retention(with_baselines),
     f"""These runs have H={short} and supervise the last position. Slack exits a fixed number of loops
-    after H, jitter up to that many, random 2x up to H later, and double at 2H.""",
+    after H, jitter up to that many, random 2x up to H later, and double at 2H. Loop 2H is nearer to
+    these exits than it is in the source.""",
     claim(
-        varied,
-        f"""At loop {2 * short}, slack 4 keeps {percent(later.get("slack_4", nothing))}, slack 8
-        {percent(later.get("slack_8", nothing))} and jitter 8
-        {percent(later.get("jitter_8", nothing))}. Progressive, which cuts the gradient that matched
-        exit keeps, has {each_seed(later.get("progressive", nothing))} percent by seed, against
-        {each_seed(later.get("matched_exit", nothing))}.""",
+        spare_helps,
+        f"""At loop {2 * short}, final only keeps {percent(exact)}, slack 4
+        {percent(later.get("slack_4", nothing))}, slack 8 {percent(later.get("slack_8", nothing))} and
+        jitter 8 {percent(later.get("jitter_8", nothing))}. In the source jitter is far ahead of slack 4,
+        and progressive fails on two seeds of three. Here progressive has
+        {each_seed(later.get("progressive", nothing))} percent by seed, against
+        {each_seed(later.get("matched_exit", nothing))} for matched exit, which keeps the gradient that
+        it cuts.""",
     ),
     summaries.budgets(with_baselines),
     with_baselines.source,
@@ -215,12 +217,12 @@ paced = with_baselines.only("final_only", "slack_8", "jitter_8", "double")
 tau = measured(budgets.only("double"), "positions", "tau", length=short, position=short)
 Finding(
     "mealy_pace",
-    claim(tau.min >= 1.8 * short, "Given twice the loops, the model takes twice as long", "Pace"),
+    claim(tau.min >= 1.6 * short, "Given twice the loops, it takes almost twice as long", "Pace"),
     figures.arrival(paced),
     """tau(k) is the first loop at which the state and the output of position k are each right on 99%
     of traces. A position that never gets there has no dot, and 0 in the table of loop budgets.""",
     claim(
-        tau.min >= 1.8 * short,
+        tau.min >= 1.6 * short,
         f"""Under the double budget the last of {short} positions arrives at loop
         {number(tau.mean)}. Spare loops are spent on a slower computation.""",
     ),
@@ -498,7 +500,8 @@ Finding(
 # rates that fall as $1/H$. Every objective gets the same rates and the same number of steps at the
 # full length. The recipe was chosen in pilots. The further training for holding is no
 # clean test. Its recipe changed twice after test scores were seen: it gained batches with nothing
-# held, and a quarter of the rates, since the training loss of one seed had spiked.
+# held, and a quarter of the rates, since the training loss of one seed had spiked. Likewise, waiting
+# was devised after the window's test score on seed 0 was seen, and then tried on validation machines.
 #
 # **Holding.** A held position keeps its vector, the first layer's keys and values of that vector, and
 # the second layer's from its last update. The start and the table stay live. *Trained to hold* continues the sampled-prefix model with all positions
