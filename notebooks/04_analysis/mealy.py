@@ -552,7 +552,7 @@ for name in sorted(set(sections) - set(SECTIONS)):
 # - Three seeds give wide intervals, and the traces of one machine are not independent.
 # - Holding skips the work after a position's turn and none before it, so half the updates is the floor.
 # - The speed-up is for one batch of all test traces on one CPU thread, timed beside other runs.
-#   `docs/benchmarks.md` has other batches and widths, from an idle machine.
+#   `docs/benchmarks.md` has other batches and widths. A single trace is slower when held.
 # - The model was trained further to hold, and the one that it is compared with was not.
 # - The published runs used a CPU. The CUDA path has never run on a GPU, and the source's sizes have
 #   run only for a few steps.
