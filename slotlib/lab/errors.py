@@ -1,6 +1,7 @@
 """Errors that are shown to a user as one message."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -20,6 +21,15 @@ class BadInput(SlotlibError):
 
 class RunFailed(SlotlibError):
     """The input was sound, but a run or a check failed."""
+
+
+@contextmanager
+def named_faults() -> Iterator[None]:
+    """Models and validators raise `ValueError`, which a user must meet as `BadInput`."""
+    try:
+        yield
+    except ValueError as error:
+        raise BadInput(str(error)) from None
 
 
 def brief(value: object, limit: int = 60) -> str:

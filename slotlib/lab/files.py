@@ -72,12 +72,17 @@ def ensure_writable(folder: Path) -> None:
             probe.unlink(missing_ok=True)
 
 
-def read_bytes(path: Path, limit: int = -1) -> bytes:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1 if limit >= 0 else -1)
+        yield
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def read_bytes(path: Path, limit: int = -1) -> bytes:
+    with _reading(path), path.open("rb") as file:
+        data = file.read(limit + 1 if limit >= 0 else -1)
     if 0 <= limit < len(data):
         raise BadInput(f"{path} is larger than the limit of {limit:,} bytes")
     return data
@@ -131,11 +136,8 @@ def visible_files(root: Path) -> list[Path]:
 
 @lru_cache(maxsize=100_000)
 def _file_hash(path: Path, size: int, changed: int) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror or error}") from None
+    with _reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def content_hash(root: Path) -> str:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
@@ -114,6 +114,13 @@ class Settings(Checked):
 
     def parent_fault(self, parent: Self | None) -> str:
         """Why these settings cannot start from `parent`, or from nothing; empty if they can."""
+        return ""
+
+    def _difference(self, parent: Self, names: Iterable[str]) -> str:
+        """A `parent_fault` for the first of `names` that is not the parent's."""
+        for name in names:
+            if getattr(self, name) != getattr(parent, name):
+                return f"{name} must be that of the arm in `after`, {getattr(parent, name)}"
         return ""
 
     def resolved(self) -> dict[str, Any]:

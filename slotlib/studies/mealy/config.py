@@ -135,10 +135,7 @@ class MealySettings(Settings):
         if parent is None:
             missing = "fit_gates needs a trained transformer; name its arm in `after`"
             return missing if self.fit_gates else ""
-        for name in ARCHITECTURE:
-            if getattr(self, name) != getattr(parent, name):
-                return f"{name} must be that of the arm in `after`, {getattr(parent, name)}"
-        return ""
+        return self._difference(parent, ARCHITECTURE)
 
     @property
     def most_loops(self) -> int:

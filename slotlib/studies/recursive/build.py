@@ -1,7 +1,5 @@
 """From settings to models and to windows of text."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,15 +18,6 @@ from .config import RecursiveSettings
 from .models.conversion import fold
 from .models.folded import Folded
 from .models.gate import ExitGate
-
-
-@contextmanager
-def named_faults() -> Iterator[None]:
-    """The models know nothing of the spine, so they raise `ValueError`."""
-    try:
-        yield
-    except ValueError as error:
-        raise BadInput(str(error)) from None
 
 
 @lru_cache(maxsize=4)

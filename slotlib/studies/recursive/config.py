@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import torch
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from ...lab.errors import BadInput
+from ...lab.errors import BadInput, named_faults
 from ...lab.files import content_hash
 from ...lab.settings import Checked, Settings, require_memory, setting, split_list
 from ...nets import corpora, pretrained
@@ -152,18 +152,12 @@ class RecursiveSettings(Settings):
         words = min(shape.vocabulary, self.frequent_words + self.sampled_words)
         token = shape.layers * (20 * shape.width + 3 * shape.mlp_width) + 4 * self.loops * words
         numbers = 5 * model.parameter_counts()["parameters"]
-        try:
-            gigabytes = 4 * (numbers + self.batch_size * self.context * token) / 1e9
+        gigabytes = 4 * (numbers + self.batch_size * self.context * token) / 1e9
+        with named_faults():
             require_memory(gigabytes, "lower batch_size or context")
-        except ValueError as error:
-            raise BadInput(str(error)) from None
 
     def parent_fault(self, parent: Self | None) -> str:
         if parent is None:
             return "" if self.distill == "none" else "distill needs a teacher; name it in `after`"
-        for name in ARCHITECTURE if self.distill == "none" else ("model",):
-            if getattr(self, name) != getattr(parent, name):
-                return f"{name} must be that of the arm in `after`, {getattr(parent, name)}"
-        if parent.train_embeddings != self.train_embeddings:
-            return f"train_embeddings must be that of the arm in `after`, {parent.train_embeddings}"
-        return ""
+        shared = ARCHITECTURE if self.distill == "none" else ("model",)
+        return self._difference(parent, [*shared, "train_embeddings"])

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...lab.errors import BadInput
+from ...lab.errors import BadInput, named_faults
 from ...lab.files import PARTIAL_SUFFIX, writing
 from ...lab.machine import pick_device
 from ...lab.model_files import locate_model
@@ -20,7 +20,7 @@ from ...lab.results import Results
 from ...lab.settings import Settings, require_memory
 from ...lab.weights import load_tensors, model_tensors, restore_model, save_tensors
 from ...nets import pretrained
-from .build import add_gate, build_model, load_trained, named_faults
+from .build import add_gate, build_model, load_trained
 from .config import CONVERSION, Decoding, RecursiveSettings
 from .models.conversion import unfold
 from .models.engine import Engine, Reply, check_requests, greedy, sampling

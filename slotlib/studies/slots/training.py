@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...lab.errors import BadInput
+from ...lab.errors import named_faults
 from ...lab.machine import has_native_bfloat16
 from ...lab.settings import require_memory
 from ...lab.study import Job
@@ -89,10 +89,8 @@ def build_backward(
 
 def train(job: Job[SlotSettings]) -> dict[str, Any]:
     s = job.settings
-    try:
+    with named_faults():
         require_memory(s.memory_gb(on_cpu=job.device.type == "cpu"), "lower batch_size")
-    except ValueError as error:
-        raise BadInput(str(error)) from None
     model = build_model(s, job.seed).to(job.device)
     if job.parent_folder is not None:
         origin = job.parent_folder / WEIGHTS
