@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 import torch.nn.functional as F
@@ -167,6 +167,9 @@ class Decoder(nn.Module):
     @property
     def head(self) -> Float[Tensor, "word width"]:
         return self.embeddings["token" if self.shape.tied_head else "head"]
+
+    def layer(self, index: int) -> Layer:
+        return cast(Layer, self.layers[index])
 
     def new_cache(self, slots: int, length: int) -> KeyCache:
         s = self.shape

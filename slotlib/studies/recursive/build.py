@@ -1,23 +1,30 @@
 """From settings to models and to windows of text."""
 
+import time
 from functools import lru_cache
 from pathlib import Path
 
 import torch
-from torch import nn
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 from ...lab.errors import BadInput
 from ...lab.model_files import read_model
 from ...lab.study import Job
 from ...lab.training import WEIGHTS
-from ...lab.weights import restore_model
+from ...lab.weights import load_tensors, model_tensors, restore_model, save_tensors
 from ...nets import pretrained
 from ...nets.corpora import Split, read_corpus
+from ...nets.decoder import Hidden, Tokens
 from ...nets.windows import Windows
 from .config import RecursiveSettings
+from .models.calibration import CALIBRATED, calibrate
 from .models.conversion import fold
 from .models.folded import Folded
 from .models.gate import ExitGate
+from .models.losses import Candidates
+
+START = "start"
 
 
 @lru_cache(maxsize=4)
@@ -38,7 +45,40 @@ def text_windows(s: RecursiveSettings, split: Split, other: bool = False) -> Win
 
 
 def build_model(s: RecursiveSettings, seed: int) -> Folded:
-    return fold(pretrained.read_decoder(s.model), s.folding, s.init, s.adapter_init, seed)
+    source = pretrained.read_decoder(s.model).requires_grad_(False)
+    if s.init != "fitted" and s.init != "split":
+        return fold(source, s.folding, s.init, s.adapter_init, seed)
+    windows, generator = text_windows(s, "train"), torch.Generator().manual_seed(seed)
+    by_frequency = windows.by_frequency(source.shape.vocabulary)
+
+    def loss(state: Hidden, batch: Tokens) -> Tensor:
+        targets = batch[:, 1:].flatten()
+        words = Candidates.draw(targets, by_frequency, s.frequent_words, s.sampled_words, generator)
+        shares = words.log_shares(words.logits(state, source.head))
+        return F.nll_loss(shares, words.targets, reduction="sum")
+
+    # These are the first windows that training reads, so the run sees no more text than others.
+    batches = windows.take(0, s.calibration_windows, seed).split(s.batch_size)
+    model = fold(source, s.folding, "average", "zero", seed)
+    calibrate(model, source, batches, loss, s.init == "split", seed)
+    return model
+
+
+def _built_once(job: Job[RecursiveSettings]) -> Folded:
+    """Calibration is slow, and both resuming and the score before training need its result."""
+    s, path = job.settings, job.folder / START / WEIGHTS
+    if path.exists():
+        return load_trained(path, gate=False)[0]
+    began = time.process_time()
+    model = build_model(s, job.seed)
+    record = {"settings": s.resolved(), "cpu_seconds": round(time.process_time() - began, 2)}
+    save_tensors(path, model_tensors(trained_parts(s, model)), record)
+    return model
+
+
+def calibration_seconds(job: Job[RecursiveSettings]) -> float:
+    path = job.folder / START / WEIGHTS
+    return load_tensors(path)[1]["cpu_seconds"] if path.exists() else 0.0
 
 
 def add_gate(model: Folded) -> ExitGate:
@@ -54,13 +94,13 @@ def trained_parts(s: RecursiveSettings, model: Folded) -> nn.Module:
     )
 
 
-def load_trained(path: Path) -> tuple[Folded, RecursiveSettings]:
+def load_trained(path: Path, gate: bool = True) -> tuple[Folded, RecursiveSettings]:
     tensors, values = read_model("recursive", RecursiveSettings, path)
     s = RecursiveSettings.parse(values)
     if s.model_hash and s.model_hash != RecursiveSettings.parse({"model": s.model}).model_hash:
         raise BadInput(f"{path} was trained from {s.model}, which has changed or is gone")
     model = fold(pretrained.read_decoder(s.model), s.folding, "lower", "zero")
-    if s.exits != "none":
+    if gate and s.exits != "none":
         add_gate(model)
     restore_model(trained_parts(s, model), tensors, path)
     return model, s
@@ -72,7 +112,7 @@ def starting_model(job: Job[RecursiveSettings]) -> Folded:
     if job.parent_folder and s.distill == "none":
         model = load_trained(job.parent_folder / WEIGHTS)[0]
     else:
-        model = build_model(s, job.seed)
+        model = _built_once(job) if s.init in CALIBRATED else build_model(s, job.seed)
     if s.exits == "none":
         model.gate = None
     elif model.gate is None:

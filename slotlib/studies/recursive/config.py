@@ -11,6 +11,7 @@ from ...lab.errors import BadInput, named_faults
 from ...lab.files import content_hash
 from ...lab.settings import Checked, Settings, require_memory, setting, split_list
 from ...nets import corpora, pretrained
+from .models.calibration import CALIBRATED, Calibrated
 from .models.conversion import AdapterInit, Init
 from .models.exits import DeepKeys
 from .models.folded import Folded, Folding
@@ -18,8 +19,9 @@ from .models.losses import ExitWeighting
 from .models.scheduler import Batching
 
 RANKS = {name: f"{name}_rank" for name in ("query", "kv", "out", "ffn")}
-ARCHITECTURE = ("model", "loops", "recursive", "rank", *RANKS.values(), "own_norms", "prefix")
-CONVERSION = (*ARCHITECTURE[1:], "init", "adapter_init")
+FOLDING = ("loops", "recursive", "layers", "rank", *RANKS.values(), "own_norms", "prefix")
+ARCHITECTURE = ("model", *FOLDING)
+CONVERSION = (*FOLDING, "init", "adapter_init", "calibration_windows", "text", "context")
 SOURCES = ("model", "text", "other_text")
 
 
@@ -57,7 +59,9 @@ class RecursiveSettings(Settings):
     model: str = setting("EleutherAI/pythia-70m", "a Hugging Face model: its name, or a folder")
     loops: int = setting(2, "B: the model keeps 1 / B of its layers; 1 is the full size", ge=1)
     recursive: bool = setting(True, "false runs the kept layers once: a control")
-    init: Init = setting("stepwise", "what the shared layers start from")
+    layers: int | None = setting(None, "that control's layers; 1 / B of them unless given", ge=1)
+    init: Init | Calibrated = setting("stepwise", "what the shared layers start from")
+    calibration_windows: int = setting(64, "of `text`, read by fitted and split", ge=1, le=100_000)
     rank: Rank = setting(0, "of each depth's adapters; 0 is the strict model")
     query_rank: Rank | None = setting(None, "`rank` unless given")
     kv_rank: Rank | None = setting(None, "`rank` unless given")
@@ -117,6 +121,12 @@ class RecursiveSettings(Settings):
         for broken, message in [
             (exits and not (self.recursive and self.loops > 1), "exits need at least two loops"),
             (exits and self.distill != "none", "exits are a later phase; they go without distill"),
+            (
+                self.init in CALIBRATED and not (self.recursive and self.adapter_init == "svd"),
+                f"init {self.init} needs a recursive model, and sets its adapters itself",
+            ),
+            (self.recursive and self.layers is not None, "layers needs recursive: false"),
+            (self.init == "split" and not self.own_norms, "init split needs own_norms"),
             (self.self_distill and not exits, "self_distill needs exits"),
             (
                 not self.recursive and (self.own_norms or any(self.folding.ranks.values())),
@@ -131,11 +141,16 @@ class RecursiveSettings(Settings):
     def folding(self) -> Folding:
         own = {name: getattr(self, key) for name, key in RANKS.items()}
         ranks = {name: self.rank if rank is None else rank for name, rank in own.items()}
-        return Folding(self.loops, self.recursive, ranks, self.own_norms, self.prefix)
+        return Folding(self.loops, self.recursive, ranks, self.own_norms, self.prefix, self.layers)
 
     def outline(self) -> Folded:
         """The model without its numbers. Raises where the source cannot be folded so."""
         shape = pretrained.shape_of(pretrained.read_config(self.model))
+        if self.init == "split" and (shape.gated or not shape.mlp_bias):
+            raise BadInput(
+                f"{self.model}: init split switches neurons off by their biases, as GPT-2 and "
+                "GPT-NeoX allow; take init fitted"
+            )
         try:
             with torch.device("meta"):
                 return Folded(shape, self.folding)

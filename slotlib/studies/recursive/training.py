@@ -12,7 +12,7 @@ from ...lab.study import Job
 from ...lab.training import finish, fit
 from ...nets.corpora import read_corpus
 from ...nets.decoder import Hidden
-from .build import starting_model, text_windows, trained_parts
+from .build import calibration_seconds, starting_model, text_windows, trained_parts
 from .config import RecursiveSettings
 from .models.folded import Folded
 from .models.losses import DIVERGENCES, Candidates, LogShares, exit_weights
@@ -106,4 +106,5 @@ def train(job: Job[RecursiveSettings]) -> dict[str, Any]:
     seen += s.train_steps * s.batch_size
     facts = finish(job, parts, position) | model.parameter_counts()
     facts |= {"windows_seen": seen, "passes_over_text": round(seen / len(windows), 4)}
+    facts |= {"calibration_cpu_seconds": calibration_seconds(job)}
     return facts | {"precision": precision, "text": read_corpus(s.text, s.text_hash).facts()}

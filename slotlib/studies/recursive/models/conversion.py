@@ -66,7 +66,7 @@ def fold(
     if init == "random":
         randomize(model.layers, kept * model.loops, generator)
     for shared, taken in enumerate(source_layers(init, source.shape.layers, kept)):
-        replaced = range(shared, source.shape.layers, kept) if folding.recursive else taken[:1]
+        replaced = model.depths_of(shared) if folding.recursive else taken[:1]
         for path, part in model.layers[shared].named_modules():
             if isinstance(part, Attention) and part.prefix is not None:
                 part.prefix[:, 0].normal_(0, INITIAL_SPREAD, generator=generator)

@@ -23,6 +23,7 @@ class Folding:
 
     `ranks` gives the adapters' rank for `query`, `kv`, `out` and `ffn`. With `own_norms`, each
     depth keeps its norms and biases. `prefix` counts learned keys and values for each depth.
+    A control may keep another number of `layers`.
     """
 
     loops: int = 2
@@ -30,6 +31,7 @@ class Folding:
     ranks: dict[str, Rank] = field(default_factory=dict)
     own_norms: bool = False
     prefix: int = 0
+    layers: int | None = None
 
     def rank(self, matrix: str, inputs: int, outputs: int) -> int:
         rank, most = self.ranks.get(COMPONENTS[matrix], 0), min(inputs, outputs)
@@ -41,6 +43,10 @@ class Folding:
         return most if rank == "full" else rank
 
     def fold(self, source: Shape) -> Shape:
+        if self.layers is not None:
+            if self.layers > source.layers:
+                raise ValueError(f"layers must be at most the model's {source.layers}")
+            return replace(source, layers=self.layers)
         if source.layers % self.loops:
             fitting = [str(n) for n in range(1, source.layers + 1) if source.layers % n == 0]
             raise ValueError(
@@ -115,6 +121,10 @@ class Folded(Decoder):
             elif isinstance(part, Attention) and folding.prefix:
                 size = (self.loops, 2, source.kv_heads, folding.prefix, source.head_width)
                 part.prefix = nn.Parameter(torch.zeros(size))
+
+    def depths_of(self, shared: int) -> range:
+        """The source's layers that a shared layer stands for."""
+        return range(shared, self.source_shape.layers, self.shape.layers)
 
     def parameter_counts(self) -> dict[str, int]:
         total = sum(parameter.numel() for parameter in self.parameters())

@@ -1,0 +1,145 @@
+"""Two starts of our own, which read a little text before they fold a model.
+
+fitted  chooses the shared matrices and the adapters whose errors cost the least on that text.
+split   does so for attention. The depths divide each MLP's neurons among them, and each depth's
+        own biases switch the others' off. So an MLP shares its call, but not what it knows.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, get_args
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+from ....nets.decoder import Decoder, Hidden, Linear, Tokens
+from .curvature import GRADIENT_DAMPING, INPUT_DAMPING, Measured, Moments, fit_shared, watching
+from .folded import Folded, RelaxedLinear
+
+Calibrated = Literal["fitted", "split"]
+CALIBRATED = get_args(Calibrated)
+# From what the head would read of a batch of windows, and those windows: the loss.
+Loss = Callable[[Hidden, Tokens], Float[Tensor, ""]]
+Neurons = Int[Tensor, " neuron"]
+SWITCHED_OFF, PRUNING_ROUNDS, REFIT_DAMPING = -1_000.0, 4, 3e-2
+
+
+def measure(
+    source: Decoder, paths: Sequence[str], batches: Sequence[Tokens], loss: Loss
+) -> tuple[dict[nn.Module, Measured], list[list[Hidden]]]:
+    """The matrices at `paths` in every layer, and each layer's output for each batch."""
+    parts = [layer.get_submodule(path) for layer in source.layers for path in paths]
+    found = {part: Measured(part.get_parameter("weight"), Moments(), Moments()) for part in parts}
+    streams: dict[nn.Module, list[Hidden]] = {layer: [] for layer in source.layers}
+    outputs: dict[nn.Module, Tensor] = {}
+
+    def see(part: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        if part in streams:
+            streams[part].append(output.detach())
+        else:
+            found[part].inputs.add(inputs[0])
+            outputs[part] = output if output.requires_grad else output.requires_grad_()
+
+    with watching([*parts, *streams], see), torch.enable_grad():
+        for batch in batches:
+            total = loss(source.states(batch[:, :-1])[-1], batch)
+            gradients = torch.autograd.grad(total, list(outputs.values()))
+            for part, gradient in zip(outputs, gradients, strict=True):
+                found[part].gradients.add(gradient)
+    return found, list(streams.values())
+
+
+def choose_neurons(depths: Sequence[Measured], room: int) -> list[Neurons]:
+    """Drops those that cost the least once the rest make up for them, as optimal brain surgeon."""
+    covariances = [depth.inputs.covariance(INPUT_DAMPING) for depth in depths]
+    products = [
+        torch.linalg.cholesky(depth.gradients.covariance(GRADIENT_DAMPING)).T
+        @ depth.weight.double()
+        @ covariance
+        for depth, covariance in zip(depths, covariances, strict=True)
+    ]
+    kept = [torch.arange(len(each), device=each.device) for each in covariances]
+    for size in torch.linspace(sum(map(len, kept)), room, PRUNING_ROUNDS + 1)[1:].round().int():
+        worth = []
+        for own, covariance, product in zip(kept, covariances, products, strict=True):
+            inverse = torch.cholesky_inverse(torch.linalg.cholesky(covariance[own][:, own]))
+            worth.append((product[:, own] @ inverse).square().sum(0) / inverse.diagonal())
+        stays = torch.cat(worth).argsort(descending=True, stable=True).argsort() < size
+        parts = stays.split([len(own) for own in kept])
+        kept = [own[stay] for own, stay in zip(kept, parts, strict=True)]
+    return kept
+
+
+def _fit(part: RelaxedLinear, depths: Sequence[Measured], generator: torch.Generator) -> None:
+    shared, up, down = fit_shared(depths, part.rank, generator)
+    part.weight.copy_(shared)
+    if part.rank:
+        part.up.copy_(up)
+        part.down.copy_(down)
+    if part.bias is not None:
+        # A bias makes up for the mean of the error.
+        errors = [(d.weight - part.matrix(loop)) @ d.inputs.mean for loop, d in enumerate(depths)]
+        part.bias += torch.stack(errors) if part.own_bias else torch.stack(errors).mean(0)
+
+
+def _split(
+    model: Folded, source: Decoder, shared: int, found: dict[nn.Module, Measured]
+) -> list[slice]:
+    """Fills one shared MLP, and returns the neurons that each loop has in it."""
+    mlp, places, first = model.layer(shared).mlp, [], 0
+    theirs = [source.layer(depth).mlp for depth in model.depths_of(shared)]
+    chosen = choose_neurons([found[each.down] for each in theirs], model.shape.mlp_width)
+    for loop, (their, neurons) in enumerate(zip(theirs, chosen, strict=True)):
+        assert mlp.up.bias is not None and their.up.bias is not None
+        place = slice(first, first := first + len(neurons))
+        mlp.up.weight[place] = their.up.weight[neurons]
+        mlp.down.weight[:, place] = their.down.weight[:, neurons]
+        mlp.up.bias[loop] = SWITCHED_OFF
+        mlp.up.bias[loop, place] = their.up.bias[neurons]
+        places.append(place)
+    return places
+
+
+def _refit(
+    model: Folded, depth: int, place: slice, states: list[Hidden], targets: list[Hidden]
+) -> list[Hidden]:
+    """A depth's neurons learn, by least squares, to steer its output back to the source's."""
+    loop, shared = divmod(depth, model.shape.layers)
+    layer, at, active = model.layer(shared), model.rows(states[0].shape[1], loop), []
+    down = layer.mlp.down
+    with watching([down], lambda part, inputs, output: active.append(inputs[0][..., place])):
+        states = [layer(state, at) for state in states]
+    if place.start == place.stop:
+        return states
+    neurons, errors = Moments(), (torch.cat(targets) - torch.cat(states)).flatten(0, 1)
+    neurons.add(torch.cat(active))
+    products = (torch.cat(active) - neurons.mean).flatten(0, 1).T @ errors / neurons.count
+    change = torch.linalg.solve(neurons.covariance(REFIT_DAMPING), products.double()).to(errors)
+    shift = errors.mean(0) - neurons.mean @ change
+    assert down.bias is not None
+    down.weight[:, place] += change.T
+    down.bias[loop] += shift
+    return [state + each @ change + shift for state, each in zip(states, active, strict=True)]
+
+
+@torch.no_grad()
+def calibrate(
+    model: Folded, source: Decoder, batches: Sequence[Tokens], loss: Loss, split: bool, seed: int
+) -> None:
+    """`model` holds the source's norms and biases already, and its adapters add nothing."""
+    paths = [path for path, part in source.layer(0).named_modules() if isinstance(part, Linear)]
+    fitted = [path for path in paths if not (split and path.startswith("mlp."))]
+    found, streams = measure(source, [*fitted, "mlp.down"] if split else fitted, batches, loss)
+    generator, kept = torch.Generator().manual_seed(seed), model.shape.layers
+    for shared in range(kept):
+        for path in fitted:
+            part = model.layer(shared).get_submodule(path)
+            assert isinstance(part, RelaxedLinear)
+            theirs = [source.layer(depth).get_submodule(path) for depth in model.depths_of(shared)]
+            _fit(part, [found[each] for each in theirs], generator)
+    if split:
+        places = [_split(model, source, shared, found) for shared in range(kept)]
+        positions = model.rows(batches[0].shape[1] - 1).positions
+        states = [model.embed(batch[:, :-1], positions) for batch in batches]
+        for depth, targets in enumerate(streams):
+            states = _refit(model, depth, places[depth % kept][depth // kept], states, targets)
