@@ -60,7 +60,7 @@ class RecursiveSettings(Settings):
     loops: int = setting(2, "B: the model keeps 1 / B of its layers; 1 is the full size", ge=1)
     recursive: bool = setting(True, "false runs the kept layers once: a control")
     layers: int | None = setting(None, "that control's layers; 1 / B of them unless given", ge=1)
-    init: Init | Calibrated = setting("stepwise", "what the shared layers start from")
+    init: Literal[Init, Calibrated] = setting("stepwise", "what the shared layers start from")
     calibration_windows: int = setting(64, "of `text`, read by fitted and split", ge=1, le=100_000)
     rank: Rank = setting(0, "of each depth's adapters; 0 is the strict model")
     query_rank: Rank | None = setting(None, "`rank` unless given")

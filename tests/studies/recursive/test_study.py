@@ -13,7 +13,7 @@ from slotlib.lab.store import Store
 from slotlib.lab.yaml_file import read_yaml
 from slotlib.nets import pretrained
 from slotlib.studies import recursive
-from slotlib.studies.recursive import teacher
+from slotlib.studies.recursive import build, teacher
 from slotlib.studies.recursive import training as recursive_training
 from slotlib.studies.recursive.study import STUDY
 
@@ -50,6 +50,11 @@ def test_every_params_file_is_valid(cli, path):
         ({"rank": -1}, "rank must be a whole number"),
         ({"context": 65}, "context must be at most the model's, 64"),
         ({"text": "python-docstring"}, "did you mean 'python-docstrings'"),
+        ({"init": "split"}, "init split needs own_norms"),
+        ({"init": "split", "own_norms": True}, "take init fitted"),
+        ({"init": "fit"}, "init must be .*'random', 'fitted' or 'split', not 'fit'"),
+        ({"layers": 4}, "layers needs recursive: false"),
+        ({"layers": 7, "recursive": False}, "at most the model's 6"),
         ({"distill": "jsd"}, "needs a teacher"),
         ({"exits": "weighted", "loops": 1}, "at least two loops"),
     ],
@@ -74,6 +79,18 @@ def test_training_helps_and_a_later_phase_goes_on_from_it(results):
     assert (scores.loss < scores.loss_before).all()
     assert scores.loss_before["exits"] == scores.loss["stepwise"]
     assert results.only("exits").fact("windows_seen").mean == 2 * 12 * 2
+
+
+def test_a_calibrated_start_is_made_once_and_is_that_of_a_conversion(base, tmp_path, monkeypatch):
+    calls, calibrate = [], build.calibrate
+    monkeypatch.setattr(build, "calibrate", lambda *given: calls.append(calibrate(*given)))
+    own = {"init": "fitted", "rank": 2, "calibration_windows": 4}
+    (run,) = make_plan(STUDY, {"base": base | own}).runs
+    Store(tmp_path, "recursive").execute(run)
+    assert len(calls) == 1
+    start = recursive.load_model(Store(tmp_path, "recursive").run_folder(run.id) / build.START)
+    converted = recursive.convert(base["model"], text=base["text"], context=16, **own)
+    assert torch.allclose(*(m.network(random_tokens()) for m in (start, converted)), atol=1e-3)
 
 
 def test_a_gate_that_always_or_never_opens_scores_as_that_loop(results):
