@@ -65,7 +65,7 @@ def build_model(s: RecursiveSettings, seed: int) -> Folded:
 
 
 def _built_once(job: Job[RecursiveSettings]) -> Folded:
-    """Calibration is slow, and both resuming and the score before training need its result."""
+    """Calibration and SVDs are slow, and resuming and the score before training need them too."""
     s, path = job.settings, job.folder / START / WEIGHTS
     if path.exists():
         return load_trained(path, gate=False)[0]
@@ -78,7 +78,8 @@ def _built_once(job: Job[RecursiveSettings]) -> Folded:
 
 def calibration_seconds(job: Job[RecursiveSettings]) -> float:
     path = job.folder / START / WEIGHTS
-    return load_tensors(path)[1]["cpu_seconds"] if path.exists() else 0.0
+    calibrated = job.settings.init in CALIBRATED and path.exists()
+    return load_tensors(path)[1]["cpu_seconds"] if calibrated else 0.0
 
 
 def add_gate(model: Folded) -> ExitGate:
@@ -112,7 +113,8 @@ def starting_model(job: Job[RecursiveSettings]) -> Folded:
     if job.parent_folder and s.distill == "none":
         model = load_trained(job.parent_folder / WEIGHTS)[0]
     else:
-        model = _built_once(job) if s.init in CALIBRATED else build_model(s, job.seed)
+        slow = s.init in CALIBRATED or any(s.folding.ranks.values())
+        model = _built_once(job) if slow else build_model(s, job.seed)
     if s.exits == "none":
         model.gate = None
     elif model.gate is None:
