@@ -1,9 +1,6 @@
 """The `slotlib` command. Each command imports what it needs, so that `--help` is instant."""
 
 import json
-import os
-import signal
-import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,10 +10,10 @@ import typer
 from typer import Argument, Option, echo
 
 from .lab import workspace
-from .lab.errors import BadInput, RunFailed, SlotlibError, brief, unknown_name
+from .lab.commands import Out, Overrides, Seeds, name_value_pairs, out_folder, run_command
+from .lab.errors import BadInput, RunFailed, unknown_name
 from .studies import STUDIES, get_study
 
-INTERRUPTED = 130
 app = typer.Typer(
     help="Train, explore and report on small recurrent networks.",
     add_completion=False,
@@ -24,30 +21,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-Out = Annotated[Path | None, Option(metavar="DIR", help="Folder of runs [outputs/local].")]
 StudyName = Annotated[str, Option(metavar="S", help="The study.")]
-Overrides = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a setting in every arm.")
-]
-Seeds = Annotated[int | None, Option(metavar="N", min=1, help="Use this many seeds.")]
-
-
-def _folder(out: Path | None) -> Path:
-    return out.expanduser().resolve() if out else workspace.default_out()
 
 
 def _existing(out: Path | None) -> Path:
-    if out and not _folder(out).is_dir():
+    if out and not out_folder(out).is_dir():
         raise BadInput(f"there is no folder {out}")
-    return _folder(out)
-
-
-def _pairs(items: list[str] | None, flag: str) -> dict[str, str]:
-    for item in items or []:
-        if "=" not in item:
-            raise BadInput(f"{flag} takes NAME=VALUE, not {brief(item)}")
-    pairs = (item.partition("=") for item in items or [])
-    return {key.strip(): value.strip() for key, _, value in pairs}
+    return out_folder(out)
 
 
 def _all_studies() -> list[Any]:
@@ -87,8 +67,8 @@ def run(
     from .lab.stages import Options
 
     options = Options(
-        params=str(params or ""), out=str(_folder(out)), overrides=_pairs(overrides, "--set"),
-        seeds=seeds or 0, device=device, workers=workers, scheduler=scheduler,
+        params=str(params or ""), out=str(out_folder(out)), seeds=seeds or 0, device=device,
+        overrides=name_value_pairs(overrides, "--set"), workers=workers, scheduler=scheduler,
     )  # fmt: skip
     chosen = [get_study(name) for name in dict.fromkeys(studies or _implied(params, overrides))]
     echo(pipeline.run(chosen, stage or [], options, _all_studies(), lambda s: echo(s, err=True)))
@@ -106,7 +86,7 @@ def report(
 
     if published and out:
         raise BadInput("give --out or --published, not both")
-    target = workspace.published_roots()[0].parent if published else _folder(out)
+    target = workspace.published_roots()[0].parent if published else out_folder(out)
     echo(write_report(_all_studies(), None if published else target, target))
 
 
@@ -118,7 +98,10 @@ def check(
     from .lab.params import load_plan
 
     runs = load_plan(
-        get_study(study or _implied(file, None)[0]), file, _pairs(overrides, "--set"), seeds
+        get_study(study or _implied(file, None)[0]),
+        file,
+        name_value_pairs(overrides, "--set"),
+        seeds,
     ).runs
     listed = [
         run.entry() | {"after": run.parent and run.parent.arm, "settings": run.settings.resolved()}
@@ -210,7 +193,7 @@ def publish(
     from .lab.publish import publish
     from .lab.report import write_report
 
-    target, models = workspace.published_roots()[0], _pairs(model, "--model")
+    target, models = workspace.published_roots()[0], name_value_pairs(model, "--model")
     for line in publish(get_study(study), _existing(out), target, section or [], models, replace):
         echo(line)
     echo(write_report(_all_studies(), None, target.parent))
@@ -244,7 +227,7 @@ def bench(
     suites = import_module(f"slotlib.studies.{get_study(study).name}.bench").SUITES
     if suite not in suites:
         raise BadInput(unknown_name("benchmark", suite, suites))
-    echo(run_suite(suites[suite], device, _folder(out) / study / "benchmarks" / f"{suite}.json"))
+    echo(run_suite(suites[suite], device, out_folder(out) / study / "benchmarks" / f"{suite}.json"))
 
 
 @app.command()
@@ -254,17 +237,4 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        app(prog_name="slotlib")
-    except SlotlibError as error:
-        echo(f"slotlib: {error}", err=True)
-        sys.exit(error.exit_status)
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
-    except OSError as error:
-        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        echo(f"slotlib: {place}{error.strerror or error}", err=True)
-        sys.exit(BadInput.exit_status)
+    run_command(app, "slotlib")

@@ -12,4 +12,6 @@ arms:
   exits_aggressive: {<<: *exits, exits: aggressive}
   exits_aggressive_distilled: {<<: *exits, exits: aggressive, self_distill: true}
   exits_weighted_distilled: {<<: *exits, self_distill: true}
+  exits_strict:
+    {after: stepwise, exits: weighted, self_distill: true, train_steps: 32, eval_windows: 16, seeds: [0]}
 seeds: [0, 1, 2]

@@ -25,8 +25,13 @@ def _label(study: str, section: str, run: StoredRun) -> str:
 
 
 def describe_inputs(sections: Sequence[Sections]) -> dict[str, str]:
-    """A hash for each run that a report draws on. A record holds the hashes of its files."""
-    return {
+    """A hash for all that a report draws on. A run's record holds the hashes of its files."""
+    benchmarks = {
+        f"{found.study.name} benchmark {suite}": short_hash(record["rows"])
+        for found in sections
+        for suite, record in found.benchmarks.items()
+    }
+    return benchmarks | {
         _label(found.study.name, name, run): short_hash([run.record, run.evaluation])
         for found in sections
         for name, results in found.items()

@@ -12,9 +12,9 @@ from .params import valid_name
 from .results import Results, StoredRun
 from .store import RECORD, Store
 from .study import Study
-from .training import TRAIN_LOG, WEIGHTS
+from .training import OPTIMIZER, TRAIN_LOG, WEIGHTS
 
-LOCAL_ONLY = (WEIGHTS, "examples.csv")
+LOCAL_ONLY = (WEIGHTS, OPTIMIZER, "examples.csv")
 CURVE_POINTS = 40
 
 

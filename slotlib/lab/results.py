@@ -164,15 +164,25 @@ class Sections(dict[str, Results]):
     def __init__(self, study: Study[Any], out: Path | None) -> None:
         self.study = study
         self.failed_checks: dict[str, list[dict[str, Any]]] = {}
+        self.benchmarks: dict[str, dict[str, Any]] = {}
         published = workspace.published_roots()
         for root in [*reversed(published), *([] if out is None else [out])]:
             store = Store(root, study.name)
             for name, record in store.latest_sections().items():
                 self[name] = Results.load(study, store, record["runs"], root in published)
                 self.failed_checks[name] = [c for c in record["checks"] if not c["passed"]]
+            for path in sorted((root / study.name / "benchmarks").glob("*.json")):
+                self.benchmarks[path.stem] = read_record(path) | {"published": root in published}
 
     def __missing__(self, name: str) -> Results:
         return Results(self.study)
+
+    def benchmark(self, suite: str) -> tuple[pd.DataFrame, str]:
+        """The rows of the local benchmark, or else of the published one, and whose they are."""
+        if (record := self.benchmarks.get(suite)) is None:
+            return pd.DataFrame(), "No such benchmark is stored."
+        whose = "Published" if record["published"] else "Local"
+        return pd.DataFrame(record["rows"]), f"{whose} benchmark, on {record['hardware']}."
 
     @property
     def everything(self) -> Results:

@@ -16,6 +16,8 @@ from .study import Job
 from .weights import load_tensors, model_tensors, restore_model, save_tensors
 
 CHECKPOINT, WEIGHTS, TRAIN_LOG = "checkpoint.safetensors", "weights.safetensors", "train_log.csv"
+# What a study keeps of the optimizer, where another run goes on from this one.
+OPTIMIZER = "optimizer.safetensors"
 CHECKPOINT_SECONDS = 2.0
 # Checkpoints are spaced further where they would take more than this share of the time.
 CHECKPOINT_SHARE = 0.01
@@ -28,6 +30,12 @@ class Position:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     log: list[dict[str, float]] = field(default_factory=list)
+
+
+def rise_and_fall(step: int, steps: int, rising_share: float) -> float:
+    """A share of the highest rate: linearly up to 1, and then down to 0."""
+    rising = rising_share * steps
+    return min(1, (step + 1) / max(1, rising), (steps - step) / max(1, steps - rising))
 
 
 def _prefix(number: int) -> str:
@@ -68,12 +76,13 @@ def fit(
     max_grad_norm: float,
     log_every: int,
     share_done: Callable[[int], float] | None = None,
+    saves: bool = True,
 ) -> Position:
     """`backward(step, logged)` adds one batch's gradients and returns `loss` and what to log.
 
     It and `rate` must depend only on the step, counted from 0, and on the model's tensors: that
     is all that resuming needs. A parameter group's `rate_scale` multiplies the rate. Training ends
-    early once `share_done(steps taken)` reaches 1.
+    early once `share_done(steps taken)` reaches 1. Of a run's processes, only one `saves`.
     """
     path = job.folder / CHECKPOINT
     optimizers = optimizer if isinstance(optimizer, Sequence) else [optimizer]
@@ -100,7 +109,7 @@ def fit(
 
         # An accelerator counts on its own, and is asked only when the host must wait anyway.
         finite_steps += (values["loss"] + norm).isfinite() & (finite_steps == step)
-        due = time.monotonic() >= next_checkpoint
+        due = saves and time.monotonic() >= next_checkpoint
         if (logged or due or job.device.type == "cpu") and int(finite_steps) <= step:
             kept = "; the last good checkpoint is kept" if path.exists() else ""
             raise RunFailed(

@@ -4,16 +4,17 @@ import gzip
 import hashlib
 import inspect
 import json
+import os
 import re
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ..lab.errors import BadInput, unknown_name
-from ..lab.files import read_bytes, read_user_text, visible_files
+from ..lab.files import content_hash, read_bytes, read_user_text, visible_files
 
 Split = Literal["train", "validation", "test"]
 SUFFIXES = (".txt", ".md", ".rst", ".jsonl")
@@ -126,9 +127,23 @@ NAMED: dict[str, tuple[str, Callable[[], Iterable[str]]]] = {
 }
 
 
+def with_hashes(values: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Settings, with `NAME_hash` filled in for each of `names` that is a user's file or folder."""
+    for name in names:
+        given = values.get(name)
+        if not isinstance(given, str | Path) or given in NAMED:
+            continue
+        path = os.path.expanduser(given)
+        values = values | {name: path}
+        if os.path.exists(path) and not values.get(f"{name}_hash"):
+            # A worker may stand in another folder.
+            values |= {name: os.path.abspath(path), f"{name}_hash": content_hash(Path(path))}
+    return values
+
+
 @lru_cache(maxsize=4)
-def read_corpus(source: str, content_hash: str = "") -> Corpus:
-    """`content_hash` tells a user's files from their earlier selves."""
+def read_corpus(source: str, digest: str = "") -> Corpus:
+    """`digest` tells a user's files from their earlier selves."""
     if source in NAMED:
         return Corpus.of(source, NAMED[source][0], NAMED[source][1]())
     if not (path := Path(source)).exists():

@@ -145,6 +145,15 @@ def randomize(module: nn.Module, depth: int, generator: torch.Generator) -> None
                 table.normal_(0, INITIAL_SPREAD, generator=generator)
 
 
+def next_tokens(
+    logits: Float[Tensor, "row word"], temperature: float, generator: torch.Generator
+) -> Int[Tensor, " row"]:
+    if not temperature:
+        return logits.argmax(-1)
+    shares = ((logits - logits.amax(-1, keepdim=True)) / temperature).softmax(-1)
+    return torch.multinomial(shares, 1, generator=generator)[:, 0]
+
+
 class Decoder(nn.Module):
     """Runs its layers `loops` times. Its matrices start empty: load them, or `randomize` them."""
 

@@ -77,6 +77,22 @@ class Rows:
 
 
 @dataclass
+class CopyingRows(Rows):
+    """Tokens that have `left` keep the keys of an earlier loop, which `earlier` holds by layer."""
+
+    left: Bool[Tensor, "row token"]
+    earlier: dict[int, Tensor]
+
+    def attend(
+        self, layer: int, query: Heads, key: Heads, value: Heads, prefix: Prefix | None
+    ) -> Heads:
+        both = torch.stack([key, value])
+        both = torch.where(self.left[:, None, :, None], self.earlier.get(layer, both), both)
+        self.earlier[layer] = both
+        return super().attend(layer, query, both[0], both[1], prefix)
+
+
+@dataclass
 class CachedRows(Rows):
     """Row i continues the sequence in `slots[i]` of the cache, from position `starts[i]`."""
 

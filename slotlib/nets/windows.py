@@ -1,15 +1,24 @@
 """Documents as windows of tokens, in an order that depends only on a seed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
+from ..lab.errors import BadInput
+from .corpora import Corpus, Split
+
+Encode = Callable[[list[str]], list[list[int]]]
 DOCUMENTS_AT_ONCE = 16
+
+
+@lru_cache(maxsize=4)
+def _shuffled(count: int, seed: int, pass_number: int) -> Int[np.ndarray, " window"]:
+    return np.random.default_rng([seed, pass_number]).permutation(count)
 
 
 @dataclass(frozen=True)
@@ -20,13 +29,18 @@ class Windows:
     context: int
 
     @classmethod
-    def of(cls, documents: Sequence[str], tokenizer: Any, context: int) -> "Windows":
-        parts = []
+    def of(cls, corpus: Corpus, split: Split, encode: Encode, end: int, context: int) -> "Windows":
+        """The token `end` follows each document."""
+        documents, parts = corpus.part(split), []
         for first in range(0, len(documents), DOCUMENTS_AT_ONCE):
-            some = list(documents[first : first + DOCUMENTS_AT_ONCE])
-            encoded = tokenizer(some, add_special_tokens=False, verbose=False).input_ids
-            parts += [torch.tensor([*ids, tokenizer.eos_token_id]) for ids in encoded]
-        return cls(torch.cat(parts), context)
+            encoded = encode(list(documents[first : first + DOCUMENTS_AT_ONCE]))
+            parts += [torch.tensor([*ids, end]) for ids in encoded]
+        if len(tokens := torch.cat(parts)) <= context:
+            raise BadInput(
+                f"the {split} part of {corpus.name} has {len(tokens):,} tokens, too few for a "
+                f"context of {context:,}; give more text, or lower context"
+            )
+        return cls(tokens, context)
 
     def __len__(self) -> int:
         return (len(self.tokens) - 1) // self.context
@@ -35,7 +49,7 @@ class Windows:
         """From an endless stream that shuffles the windows anew for each pass."""
         passes, places = np.divmod(np.arange(first, first + count), len(self))
         chosen = [
-            np.random.default_rng([seed, number]).permutation(len(self))[places[passes == number]]
+            _shuffled(len(self), seed, int(number))[places[passes == number]]
             for number in np.unique(passes)
         ]
         every = self.tokens.unfold(0, self.context + 1, self.context)

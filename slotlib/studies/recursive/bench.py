@@ -11,7 +11,8 @@ import torch
 
 from ...lab import workspace
 from ...lab.errors import BadInput
-from ...lab.results import Sections
+from ...lab.params import load_plan
+from ...lab.results import Sections, StoredRun
 from ...lab.timing import wall_seconds
 from ...lab.training import WEIGHTS
 from ...nets import pretrained
@@ -89,8 +90,8 @@ def _timed(
 
 
 def steps(device: torch.device) -> Rows:
-    """With exits off: transformers on the source, then our engine on it and on a folded model."""
-    s = RecursiveSettings.parse({})
+    """With exits off: transformers on the main runs' source, then our engine on it and folded."""
+    s = load_plan(STUDY, workspace.find("params", "recursive", "main.yaml")).runs[0].settings
     theirs, queue = pretrained.read_their_model(s.model), make_queue(s)
     source = pretrained.from_theirs(theirs)
     _generate_in_batches(theirs.to(device), [replace(queue[0], new_tokens=2)])
@@ -110,22 +111,13 @@ def _with_oracle(model: Folded, queue: Sequence[Request]) -> Iterator[Request]:
         yield replace(request, exits=exits[0, -request.new_tokens :].tolist())
 
 
-def exits(device: torch.device) -> Rows:
-    """Speed beside held-out loss, for the last arm with a gate in the latest local runs."""
-    runs = Sections(STUDY, workspace.default_out()).everything.runs
-    gated = [run for run in runs if not run.published and run.settings["exits"] != "none"]
-    if not gated:
-        raise BadInput(
-            "this benchmark needs a model with exits; `slotlib run recursive` trains one"
-        )
-    run = min((run for run in gated if run.arm == gated[-1].arm), key=lambda run: run.seed)
+def _curve(run: StoredRun, device: torch.device) -> Iterator[dict[str, Any]]:
     model, s = load_trained(run.folder / WEIGHTS)
     model, queue, windows = model.to(device), make_queue(s), scored_windows(s).to(device)
     losses, guesses = read_loops(model, windows, every=True)
-    off = {"run": run.record["run"], "rule": "off", "loss": float(losses[-1].mean())}
-    rows = [
-        off | row for row in _timed(Engine(model, SLOTS, LENGTH), queue, ["static", "sequence"])
-    ]
+    off = {"rule": "off", "loss": float(losses[-1].mean())}
+    for row in _timed(Engine(model, SLOTS, LENGTH), queue, ["static", "sequence"]):
+        yield off | row
     oracle = list(_with_oracle(model, queue))
     for threshold in (None, *s.eval_thresholds):
         deep_keys: DeepKeys
@@ -133,14 +125,30 @@ def exits(device: torch.device) -> Rows:
             rule = oracle_exits(guesses) if threshold is None else threshold
             named = {"rule": "oracle" if threshold is None else f"gate at {threshold}"}
             scored = score_exits(model, windows, rule, deep_keys)
-            named |= {"deep keys": deep_keys}
             quality = {"loss": scored["loss"], "loops on held-out text": scored["loops"]}
             engine = Engine(model, SLOTS, LENGTH, threshold, deep_keys)
-            timed = _timed(
-                engine, oracle if threshold is None else queue, ["sequence", "depthwise"]
-            )
-            rows += [off | named | quality | row for row in timed]
-    return rows
+            batchings: list[Batching] = ["depthwise"]
+            batchings += ["sequence"] if (threshold, deep_keys) == (None, "copy") else []
+            for row in _timed(engine, oracle if threshold is None else queue, batchings):
+                yield named | {"deep keys": deep_keys} | quality | row
+
+
+def exits(device: torch.device) -> Rows:
+    """Speed beside held-out loss: for each model that local runs taught exits, its last arm."""
+    sections = Sections(STUDY, workspace.default_out())
+    for results in (sections["main"], sections.everything):
+        if gated := results.where(
+            lambda run: not run.published and run.settings["exits"] != "none"
+        ):
+            break
+    else:
+        raise BadInput("this benchmark needs a model with exits; `slotlib run recursive` has one")
+    last = {run.record["parent"]: run for run in gated.runs if run.seed == gated.runs[0].seed}
+    return [
+        {"arm": run.arm, "run": run.record["run"]} | row
+        for run in last.values()
+        for row in _curve(run, device)
+    ]
 
 
 def proportions(device: torch.device) -> Rows:

@@ -29,14 +29,12 @@ START = "start"
 
 @lru_cache(maxsize=4)
 def _windows(model: str, text: str, hashes: tuple[str, str], split: Split, context: int) -> Windows:
-    corpus = read_corpus(text, hashes[1])
-    windows = Windows.of(corpus.part(split), pretrained.read_tokenizer(model), context)
-    if not len(windows):
-        raise BadInput(
-            f"the {split} part of {corpus.name} has {len(windows.tokens):,} tokens, too few for a "
-            f"context of {context:,}; give more text, or lower context"
-        )
-    return windows
+    tokenizer = pretrained.read_tokenizer(model)
+
+    def encode(texts: list[str]) -> list[list[int]]:
+        return tokenizer(texts, add_special_tokens=False, verbose=False).input_ids
+
+    return Windows.of(read_corpus(text, hashes[1]), split, encode, tokenizer.eos_token_id, context)
 
 
 def text_windows(s: RecursiveSettings, split: Split, other: bool = False) -> Windows:

@@ -1,14 +1,11 @@
 """The settings of one `recursive` run, and of generating text."""
 
-import os
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import torch
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from ...lab.errors import BadInput, named_faults
-from ...lab.files import content_hash
 from ...lab.settings import Checked, Settings, require_memory, setting, split_list
 from ...nets import corpora, pretrained
 from .models.calibration import CALIBRATED, Calibrated
@@ -104,16 +101,7 @@ class RecursiveSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _hash_own_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        for name in SOURCES:
-            given = values.get(name)
-            if not isinstance(given, str | Path) or given in corpora.NAMED:
-                continue
-            path = os.path.expanduser(given)
-            values = values | {name: path}
-            if os.path.exists(path) and not values.get(f"{name}_hash"):
-                # A worker may stand in another folder.
-                values |= {name: os.path.abspath(path), f"{name}_hash": content_hash(Path(path))}
-        return values
+        return corpora.with_hashes(values, SOURCES)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -9,7 +9,7 @@ from torch import Tensor
 from ...lab.files import read_record
 from ...lab.store import RECORD
 from ...lab.study import Job
-from ...lab.training import finish, fit
+from ...lab.training import finish, fit, rise_and_fall
 from ...nets.corpora import read_corpus
 from ...nets.decoder import Hidden
 from .build import calibration_seconds, starting_model, text_windows, trained_parts
@@ -17,13 +17,6 @@ from .config import RecursiveSettings
 from .models.folded import Folded
 from .models.losses import DIVERGENCES, Candidates, LogShares, exit_weights
 from .teacher import Teacher
-
-
-def learning_rate(s: RecursiveSettings, step: int) -> float:
-    rising = s.warmup_share * s.train_steps
-    return s.lr * min(
-        1, (step + 1) / max(1, rising), (s.train_steps - step) / max(1, s.train_steps - rising)
-    )
 
 
 def losses(
@@ -99,7 +92,7 @@ def train(job: Job[RecursiveSettings]) -> dict[str, Any]:
         _optimizer(s, parts),
         backward,
         s.train_steps,
-        lambda step: learning_rate(s, step),
+        lambda step: s.lr * rise_and_fall(step, s.train_steps, s.warmup_share),
         s.max_grad_norm,
         s.log_every,
     )

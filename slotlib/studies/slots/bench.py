@@ -13,7 +13,7 @@ from ...lab import machine, workspace
 from ...lab.params import load_plan, make_plan
 from ...lab.store import Store
 from ...lab.sweep import run_all
-from ...lab.timing import wall_seconds
+from ...lab.timing import MATMUL_GIGAFLOP, matmuls, wall_seconds
 from .build import build_model, build_sampler
 from .config import SlotSettings
 from .evaluation import evaluate_model
@@ -23,7 +23,6 @@ from .training import build_backward, build_objective, build_optimizer
 
 NEURAL, EXACT = "main_oracle_init_neural_full_belief", "main_learned_init_exact_final_query"
 MULTILINEAR = "main_sinkhorn_init_multilinear_full_belief"
-MATMUL_SIZE, MATMULS = 1024, 16
 Rows = list[dict[str, Any]]
 
 
@@ -62,18 +61,14 @@ def steps(device: torch.device, rounds: int = 5) -> Rows:
     """Medians over rounds. A round times everything in turn, so all meet the same noise."""
     cases = [(NEURAL, "float32"), (EXACT, "float32"), (MULTILINEAR, "float32")]
     cases += [(NEURAL, "bfloat16")] if machine.has_native_bfloat16(device) else []
-    square, rows = torch.randn(MATMUL_SIZE, MATMUL_SIZE, device=device), []
+    multiply, rows = matmuls(device), []
     for arm, precision in cases:
         s = main_settings(arm, precision=precision)
         fast, plain = training_step(s, device), training_step(s, device, plain=True)
-        work: list[Callable[[int], object]] = [
-            fast,
-            plain,
-            lambda _: [square @ square for _ in range(MATMULS)],
-        ]
+        work: list[Callable[[int], object]] = [fast, plain, lambda _: multiply()]
         timed = [[wall_seconds(partial(job, i), device) for job in work] for i in range(rounds + 1)]
         fast_time, plain_time, matmul_time = map(statistics.median, zip(*timed[1:], strict=True))
-        peak = MATMULS * 2 * MATMUL_SIZE**3 / matmul_time / 1e9
+        peak = MATMUL_GIGAFLOP / matmul_time
         share = neural_gigaflops(s) / fast_time / peak if arm == NEURAL else None
         rows.append(
             {"step": s.transition_mode, "precision": precision, "seconds": fast_time}

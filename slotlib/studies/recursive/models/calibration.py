@@ -79,7 +79,7 @@ def _fit(part: RelaxedLinear, depths: Sequence[Measured], generator: torch.Gener
     if part.bias is not None:
         # A bias makes up for the mean of the error.
         errors = [(d.weight - part.matrix(loop)) @ d.inputs.mean for loop, d in enumerate(depths)]
-        part.bias += torch.stack(errors) if part.own_bias else torch.stack(errors).mean(0)
+        part.bias.add_(torch.stack(errors) if part.own_bias else torch.stack(errors).mean(0))
 
 
 def _split(

@@ -3,14 +3,13 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ....nets.decoder import Hidden, Layer
+from ....nets.decoder import Hidden, next_tokens
 from ....nets.rows import CachedRows
 from .exits import DeepKeys, gate_leaves
 from .folded import Folded
@@ -35,13 +34,7 @@ def greedy(model: Folded) -> Choose:
 
 def sampling(model: Folded, temperature: float, seed: int) -> Choose:
     generator = torch.Generator(model.head.device).manual_seed(seed)
-
-    def choose(state: Tensor) -> Tensor:
-        logits = F.linear(state, model.head)
-        shares = ((logits - logits.amax(-1, keepdim=True)) / temperature).softmax(-1)
-        return torch.multinomial(shares, 1, generator=generator)[:, 0]
-
-    return choose
+    return lambda state: next_tokens(F.linear(state, model.head), temperature, generator)
 
 
 def check_requests(requests: Sequence[Request], context: int) -> None:
@@ -117,8 +110,8 @@ class Engine:
                 deep[:, :, slots, :, positions] = shallow[:, :, slots, :, positions]
                 continue
             x = self.hidden[slots]
-            for layer in self.model.layers:
-                cast(Layer, layer).write_keys(x, at)
+            for index in range(self.model.shape.layers):
+                self.model.layer(index).write_keys(x, at)
 
     @torch.no_grad()
     def serve(

@@ -7,7 +7,6 @@ copy     repeats the keys and values of its last loop, which costs no product.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 import torch
@@ -15,7 +14,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from ....nets.decoder import Hidden, Tokens
-from ....nets.rows import Heads, Prefix, Rows
+from ....nets.rows import CopyingRows
 from .folded import Folded
 
 DeepKeys = Literal["project", "copy"]
@@ -34,20 +33,6 @@ def gate_leaves(
     return model.gate(state, loop).sigmoid() >= threshold
 
 
-@dataclass
-class _CopyingRows(Rows):
-    left: Bool[Tensor, "row token"]
-    earlier: dict[int, Tensor]
-
-    def attend(
-        self, layer: int, query: Heads, key: Heads, value: Heads, prefix: Prefix | None
-    ) -> Heads:
-        both = torch.stack([key, value])
-        both = torch.where(self.left[:, None, :, None], self.earlier.get(layer, both), both)
-        self.earlier[layer] = both
-        return super().attend(layer, query, both[0], both[1], prefix)
-
-
 def states_with_exits(
     model: Folded, tokens: Tokens, leaves: Leaves, deep_keys: DeepKeys
 ) -> tuple[Hidden, Int[Tensor, "row token"]]:
@@ -58,7 +43,7 @@ def states_with_exits(
     for loop in range(model.loops):
         at = model.rows(tokens.shape[1], loop)
         if deep_keys == "copy":
-            at = _CopyingRows(at.positions, at.rotation, at.loops, left, earlier)
+            at = CopyingRows(at.positions, at.rotation, at.loops, left, earlier)
         for layer in model.layers:
             x = torch.where(left[..., None], x, layer(x, at))
         if loop < model.loops - 1:
