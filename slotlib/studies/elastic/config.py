@@ -1,0 +1,204 @@
+"""The settings of one `elastic` run, and of generating text."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from ...lab.errors import BadInput
+from ...lab.settings import Checked, Settings, require_memory, setting, sorted_integers, split_list
+from ...nets import corpora
+from ...nets.decoder import Shape
+from .models.decoding import Policy
+from .models.depths import Depths, Sampling, executed_depth
+from .models.looped import Design
+from .models.updates import Rule
+from .task.hops import Hops
+
+MOST_LOOPS = 256
+# Ranks that share a process and a k go through the model together, up to this many tokens.
+TOKENS_AT_ONCE = 4_096
+Numbers = Annotated[tuple[float, ...], BeforeValidator(split_list)]
+LoopCounts = Annotated[tuple[int, ...], sorted_integers(1, MOST_LOOPS)]
+KEPT_BY_A_LATER_PHASE = (
+    *("task", "text", "text_hash", "vocabulary", "context", "nodes", "hops", "questions"),
+    *("width", "mlp_width", "heads", "input_layers", "middle_layers", "output_layers"),
+    *("update", "reinject", "experts", "active_experts", "batch_size", "train_steps"),
+)
+
+
+class Decoding(Checked):
+    loops: int | None = setting(None, "k; the trained K unless given", ge=1, le=MOST_LOOPS)
+    cache: Policy = setting("per_loop", "last_loop keeps memory flat in k, and changes the result")
+    mean_loops: float | None = setting(None, "each token stops by itself, for about this mean")
+    new_tokens: int = setting(40, "most tokens to add; the end of the text stops sooner", ge=1)
+    temperature: float = setting(0.0, "0 takes the likeliest token", ge=0)
+    seed: int = setting(0, "seed of the sampling", ge=0, le=2**32)
+
+
+class ElasticSettings(Settings):
+    EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
+        {"eval_loops", "eval_windows", "eval_split", "eval_cache_windows", "eval_mean_loops"}
+    )
+
+    task: Literal["text", "hops"] = setting("text", "predict text, or follow pointers")
+    text: str = setting("python-docstrings", "a named corpus, a file or a folder")
+    vocabulary: int = setting(2_048, "of a tokenizer learned from the text", ge=257, le=2**20)
+    context: int = setting(128, "tokens in a window of text", ge=2, le=2**20)
+    nodes: int = setting(12, "hops: pointers in a table", ge=2, le=1_000)
+    hops: int = setting(6, "hops: the most that a question asks for", ge=1)
+    questions: int = setting(12, "hops: questions after each table", ge=1, le=10_000)
+
+    width: int = setting(128, "of the state", ge=2, le=2**16)
+    mlp_width: int = setting(384, "of each MLP, or of a token's experts together", ge=1, le=2**18)
+    heads: int = setting(4, "of attention", ge=1)
+    input_layers: int = setting(1, "a layer is two sublayers", ge=0, le=1_000)
+    middle_layers: int = setting(2, "these run k times", ge=1, le=1_000)
+    output_layers: int = setting(1, "these read the last state", ge=0, le=1_000)
+    update: Rule = setting("adaptive_delta", "how a loop changes the state")
+    reinject: bool = setting(False, "add the input block's output to each loop's input")
+    conditioning: bool = setting(False, "once depths are mixed, tell the layers i and k")
+    conditioning_rank: int = setting(8, "of its low-rank terms", ge=1, le=4_096)
+    experts: int = setting(0, "in each middle layer; 0 for a plain MLP", ge=0, le=1_024)
+    active_experts: int = setting(2, "that a token uses", ge=1)
+    replay: bool = setting(False, "later loops reuse the first's experts and weights")
+    balance_weight: float = setting(0.01, "of the loss that spreads tokens over experts", ge=0)
+
+    loops: int = setting(4, "K: the most loops in training", ge=1, le=MOST_LOOPS)
+    sampling: Sampling = setting("override", "how each rank's k is drawn; fixed is always K")
+    loop_weights: Numbers = setting((), "the odds of k = 1 to K; even unless given")
+    override: float = setting(0.15, "f: the share of ranks that run one loop", ge=0, le=1)
+    ranks: int = setting(4, "parts of a batch, shared out among the processes", ge=1)
+    late_share: float = setting(1.0, "rho: only this last share mixes depths", ge=0, le=1)
+    pause_share: float = setting(1.0, "stop here, for arms that go on `after` it", gt=0, le=1)
+
+    batch_size: int = setting(16, "sequences in an update, over all ranks", ge=1, le=1_000_000)
+    train_steps: int = setting(200, "updates in the whole schedule", ge=1, le=100_000_000)
+    lr: float = setting(3e-3, "AdamW's highest rate; it then falls to zero", gt=0, le=1e30)
+    warmup_share: float = setting(0.05, "share of the steps in which the rate rises", ge=0, le=1)
+    weight_decay: float = setting(0.1, "on the layers' matrices and the embeddings", ge=0)
+    max_grad_norm: float = setting(1.0, "gradient clipping; 0 for none", ge=0)
+    stopper_windows: int = setting(0, "to learn adaptive stopping from", ge=0, le=100_000)
+    log_every: int = setting(20, "steps between rows of the training log", ge=1)
+
+    eval_loops: LoopCounts = setting((1, 2, 3, 4, 6, 8), "each k to score")
+    eval_windows: int = setting(256, "most sequences to score", ge=1, le=1_000_000)
+    eval_split: Literal["test", "validation"] = setting("test", "tune on validation")
+    eval_cache_windows: int = setting(0, "of those, to score with the last-loop cache", ge=0)
+    eval_mean_loops: Numbers = setting((1.5, 2.0, 2.4, 3.0), "budgets for the stopper, up to K")
+
+    text_hash: str = setting("", "filled in for a user's files, so that an edit trains anew")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hash_own_files(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return corpora.with_hashes(values, ["text"])
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        weights, is_text = self.loop_weights, self.task == "text"
+        for broken, message in [
+            (self.width % (2 * self.heads), "width must be a multiple of twice the heads"),
+            (self.batch_size % self.ranks, f"batch_size must be a multiple of ranks, {self.ranks}"),
+            (
+                weights and (len(weights) != self.loops or min(weights) < 0 or not sum(weights)),
+                f"loop_weights must list {self.loops} numbers from 0, one for each k, not all 0",
+            ),
+            (weights and self.sampling == "fixed", "a fixed depth takes no loop_weights"),
+            (not is_text and self.hops >= self.nodes, "hops must be below nodes"),
+            (self.replay and not self.experts, "replay needs experts"),
+            (
+                self.experts and self.active_experts > min(self.experts, self.mlp_width),
+                "active_experts must be at most experts, and at most mlp_width",
+            ),
+            (self.stopper_windows and self.loops == 1, "stopper_windows needs at least two loops"),
+            (
+                not is_text and (self.stopper_windows or self.eval_cache_windows),
+                "stopper_windows and eval_cache_windows need task: text",
+            ),
+            (not self.eval_loops, "eval_loops must list at least one k"),
+            (min(self.eval_mean_loops, default=1) < 1, "eval_mean_loops must list numbers from 1"),
+        ]:
+            if broken:
+                raise ValueError(message)
+        return self
+
+    @property
+    def lookup(self) -> Hops:
+        return Hops(self.nodes, self.hops, self.questions)
+
+    @property
+    def length(self) -> int:
+        return self.context if self.task == "text" else self.nodes + self.questions
+
+    @property
+    def shape(self) -> Shape:
+        words = self.vocabulary if self.task == "text" else self.lookup.vocabulary
+        sizes, head = (
+            (sum(self.design.blocks), self.width, self.mlp_width),
+            self.width // self.heads,
+        )
+        return Shape(words, self.length, *sizes, self.heads, self.heads, head, head)
+
+    @property
+    def design(self) -> Design:
+        return Design(
+            (self.input_layers, self.middle_layers, self.output_layers), self.loops, self.update,
+            self.reinject, self.conditioning * self.conditioning_rank, self.experts,
+            self.active_experts, self.replay,
+        )  # fmt: skip
+
+    @property
+    def depths(self) -> Depths:
+        return Depths(self.sampling, self.loops, self.ranks, self.override, self.loop_weights)
+
+    @property
+    def first_mixed_step(self) -> int:
+        return round((1 - self.late_share) * self.train_steps)
+
+    @property
+    def last_step(self) -> int:
+        return max(1, round(self.pause_share * self.train_steps))
+
+    def multiplications(self, loops: float) -> float:
+        """In one token's forward pass, by the matrices of the layers and of the head."""
+        layer = self.width * (4 * self.width + 3 * self.mlp_width)
+        head = self.width * self.shape.vocabulary
+        return executed_depth(self.design.blocks, loops) * layer + head
+
+    def _gigabytes(self) -> float:
+        """In one process: the weights with their optimizer, the activations and the lessons."""
+        weights = self.multiplications(max(1, self.experts / self.active_experts))
+        tokens = max(TOKENS_AT_ONCE, self.batch_size // self.ranks * self.length)
+        layers = executed_depth(self.design.blocks, self.loops)
+        token = layers * (20 * self.width + 4 * self.mlp_width) + 3 * self.shape.vocabulary
+        lessons = self.stopper_windows * self.length * self.loops * self.width
+        return 4 * (5 * weights + tokens * token + lessons) / 1e9
+
+    def require_sources(self) -> None:
+        if not self.device.startswith("cuda"):
+            try:
+                require_memory(self._gigabytes(), "raise ranks, or lower the model's size")
+            except ValueError as error:
+                raise BadInput(str(error)) from None
+        if self.task == "text":
+            corpus = corpora.read_corpus(self.text, self.text_hash)
+            for split in ("train", self.eval_split):
+                # No tokenizer is learned yet, but none gives more tokens than bytes.
+                size = sum(len(text.encode(errors="replace")) for text in corpus.part(split))
+                if size < self.context:
+                    raise BadInput(
+                        f"the {split} part of {corpus.name} has {size:,} bytes, too few for a "
+                        f"context of {self.context:,}; give more text, or lower context"
+                    )
+
+    def parent_fault(self, parent: Self | None) -> str:
+        if parent is None:
+            return ""
+        conditioned = ("conditioning", "conditioning_rank", "loops") if parent.conditioning else ()
+        if fault := self._difference(parent, [*KEPT_BY_A_LATER_PHASE, *conditioned]):
+            return fault
+        if self.last_step < parent.last_step or (
+            parent.pause_share == 1 and not self.stopper_windows
+        ):
+            return "the arm in `after` must stop earlier than this one; give it a pause_share"
+        return ""

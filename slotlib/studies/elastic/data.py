@@ -1,0 +1,90 @@
+"""A run's sequences: text through a tokenizer learned from it, or tables of pointers."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ...lab.errors import BadInput
+from ...nets.corpora import Split, read_corpus
+from ...nets.decoder import Tokens
+from ...nets.windows import Windows
+from .config import ElasticSettings
+
+END, END_ID = "<|end|>", 0
+TOKENIZER_CHARACTERS, EVALUATION_SEED = 4_000_000, 0
+STREAMS = {"train": 0, "validation": 1, "test": 2}
+
+
+def _tokenizers() -> Any:
+    try:
+        import tokenizers
+    except ImportError:
+        raise BadInput("text needs the tokenizers package: pip install 'slotlib[text]'") from None
+    return tokenizers
+
+
+@lru_cache(maxsize=2)
+def _learn(text: str, digest: str, vocabulary: int) -> str:
+    documents, library = read_corpus(text, digest).part("train"), _tokenizers()
+    count = np.searchsorted(np.cumsum([*map(len, documents)]), TOKENIZER_CHARACTERS) + 1
+    by_byte = library.pre_tokenizers.ByteLevel
+    tokenizer = library.Tokenizer(library.models.BPE())
+    tokenizer.pre_tokenizer = by_byte(add_prefix_space=False)
+    tokenizer.decoder = library.decoders.ByteLevel()
+    trainer = library.trainers.BpeTrainer(
+        vocab_size=vocabulary, special_tokens=[END], initial_alphabet=by_byte.alphabet(),
+        show_progress=False,
+    )  # fmt: skip
+    tokenizer.train_from_iterator(documents[:count], trainer)
+    return tokenizer.to_str()
+
+
+def learn_tokenizer(s: ElasticSettings) -> str:
+    """Byte-level BPE from training documents, as JSON. Pointers need none."""
+    return _learn(s.text, s.text_hash, s.vocabulary) if s.task == "text" else ""
+
+
+def open_tokenizer(definition: str) -> Any:
+    return _tokenizers().Tokenizer.from_str(definition)
+
+
+@lru_cache(maxsize=3)
+def _windows(tokenizer: str, text: str, digest: str, split: Split, context: int) -> Windows:
+    opened = open_tokenizer(tokenizer)
+
+    def encode(texts: list[str]) -> list[list[int]]:
+        return [each.ids for each in opened.encode_batch_fast(texts)]
+
+    return Windows.of(read_corpus(text, digest), split, encode, END_ID, context)
+
+
+@dataclass(frozen=True)
+class Data:
+    """Each method returns inputs and targets."""
+
+    settings: ElasticSettings
+    tokenizer: str
+
+    def windows(self, split: Split) -> Windows:
+        s = self.settings
+        return _windows(self.tokenizer, s.text, s.text_hash, split, s.context)
+
+    def _take(self, split: Split, first: int, count: int, seed: int) -> tuple[Tokens, Tokens]:
+        if self.settings.task == "hops":
+            rng = np.random.default_rng([STREAMS[split], seed, first])
+            return self.settings.lookup.sample(count, rng)
+        windows = self.windows(split).take(first, count, seed)
+        return windows[:, :-1], windows[:, 1:]
+
+    def batch(self, step: int, seed: int) -> tuple[Tokens, Tokens]:
+        """The same for every arm of a seed."""
+        size = self.settings.batch_size
+        return self._take("train", step * size, size, seed)
+
+    def held_out(self) -> tuple[Tokens, Tokens]:
+        s, count = self.settings, self.settings.eval_windows
+        if s.task == "text":
+            count = min(count, len(self.windows(s.eval_split)))
+        return self._take(s.eval_split, 0, count, EVALUATION_SEED)

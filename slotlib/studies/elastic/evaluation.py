@@ -1,0 +1,122 @@
+"""Every table of one trained run."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+from ...lab.study import Job
+from ...lab.training import WEIGHTS
+from ...nets.decoder import Tokens
+from .config import TOKENS_AT_ONCE, ElasticSettings
+from .data import Data
+from .models.decoding import Reader
+from .models.looped import Elastic, Logits
+from .models.stopping import with_stopping
+from .stored import load_trained
+from .task.hops import UNSCORED
+
+Batch = tuple[Tokens, Tokens]
+Rows = Iterator[dict[str, Any]]
+
+
+def _parts(tokens: Tokens) -> tuple[Tokens, ...]:
+    return tokens.split(max(1, TOKENS_AT_ONCE // tokens.shape[1]))
+
+
+def score(
+    predict: Callable[[Tokens], Logits], batch: Batch
+) -> tuple[Float[Tensor, " scored"], Bool[Tensor, " scored"]]:
+    """Each scored token's loss, and whether it was the likeliest."""
+    losses, right = [], []
+    for inputs, targets in zip(*map(_parts, batch), strict=True):
+        logits, targets = predict(inputs)[targets != UNSCORED], targets[targets != UNSCORED]
+        losses.append(F.cross_entropy(logits, targets, reduction="none"))
+        right.append(logits.argmax(-1) == targets)
+    return torch.cat(losses), torch.cat(right)
+
+
+def _means(losses: Tensor, right: Tensor) -> dict[str, float]:
+    scores = {"loss": float(losses.double().mean()), "accuracy": float(right.double().mean())}
+    return scores | {"tokens": len(losses)}
+
+
+def _by_loops(s: ElasticSettings, network: Elastic, batch: Batch) -> dict[str, pd.DataFrame]:
+    rows, by_hops = [], []
+    for loops in s.eval_loops:
+        losses, right = score(partial(network, loops=loops), batch)
+        rows.append({"loops": loops} | _means(losses, right))
+        if s.task == "hops":
+            asked = s.lookup.hops(batch[0])[batch[1] != UNSCORED]
+            by_hops += [
+                {"loops": loops, "hops": hops} | _means(losses[asked == hops], right[asked == hops])
+                for hops in asked.unique().tolist()
+            ]
+    return {"metrics": pd.DataFrame(rows), "hops": pd.DataFrame(by_hops)}
+
+
+def _score_routes(network: Elastic, batch: Batch, loops: int, replay: bool) -> dict[str, float]:
+    kept, calls = list[float](), list[int]()
+
+    def predict(inputs: Tokens) -> Logits:
+        trip = network.begin(loops, replay)
+        logits = network(inputs, trip)
+        kept.extend([trip.routing.kept_share()] * len(inputs))
+        calls.append(trip.routing.router_calls)
+        return logits
+
+    scores = _means(*score(predict, batch))
+    return scores | {"router_calls": max(calls), "kept_share": sum(kept) / len(kept)}
+
+
+def _routes(s: ElasticSettings, network: Elastic, batch: Batch) -> Rows:
+    for replay in (False, True) if s.experts else ():
+        for loops in s.eval_loops:
+            yield {"replayed": replay, "loops": loops} | _score_routes(
+                network, batch, loops, replay
+            )
+
+
+def _caches(s: ElasticSettings, network: Elastic, batch: Batch) -> Rows:
+    """The per-loop cache gives what the full pass does, so only the other needs decoding."""
+
+    def decode(inputs: Tokens, loops: int) -> Logits:
+        return Reader(network, len(inputs), s.context, loops, "last_loop").follow(inputs)
+
+    some = batch[0][: s.eval_cache_windows], batch[1][: s.eval_cache_windows]
+    for loops in range(1, s.loops + 1) if s.eval_cache_windows else ():
+        for cache, predict in (("per_loop", network), ("last_loop", decode)):
+            scores = _means(*score(partial(predict, loops=loops), some))
+            yield {"cache": cache, "loops": loops} | scores
+
+
+def score_stopping(network: Elastic, batch: Batch, budget: float) -> dict[str, float]:
+    taken = []
+
+    def predict(inputs: Tokens) -> Logits:
+        logits, loops = with_stopping(network, inputs, budget)
+        taken.append(loops.double())
+        return logits
+
+    return _means(*score(predict, batch)) | {"loops": float(torch.cat(taken).mean())}
+
+
+@torch.no_grad()
+def evaluate(job: Job[ElasticSettings]) -> dict[str, pd.DataFrame]:
+    s, trained = job.settings, load_trained(job.folder / WEIGHTS).to(job.device)
+    inputs, targets = Data(s, trained.tokenizer).held_out()
+    network, batch = trained.network, (inputs.to(job.device), targets.to(job.device))
+    budgets = sorted({b for b in s.eval_mean_loops if b <= s.loops and s.stopper_windows})
+    tables = _by_loops(s, network, batch) | {
+        "routes": pd.DataFrame(_routes(s, network, batch)),
+        "caches": pd.DataFrame(_caches(s, network, batch)),
+        "stopping": pd.DataFrame(
+            {"budget": b} | score_stopping(network, batch, b) for b in budgets
+        ),
+    }
+    return {name: table for name, table in tables.items() if len(table)}

@@ -1,0 +1,1 @@
+"""The looped language model and its parts. Nothing here imports the spine."""

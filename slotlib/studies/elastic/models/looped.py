@@ -1,0 +1,134 @@
+"""A decoder whose middle block repeats k times, for any k."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from ....nets.decoder import Decoder, Hidden, Layer, Shape, Tokens, randomize
+from ....nets.rows import Rows
+from .conditioning import Code, Conditioning
+from .experts import Experts, Routing
+from .stopper import Stopper
+from .updates import Rule, Update
+
+Logits = Float[Tensor, "row token word"]
+
+
+@dataclass(frozen=True)
+class Design:
+    """`blocks` counts the layers of the input, middle and output blocks. `loops` is K."""
+
+    blocks: tuple[int, int, int]
+    loops: int = 1
+    rule: Rule = "adaptive_delta"
+    reinject: bool = False
+    conditioning_rank: int = 0
+    experts: int = 0
+    active_experts: int = 2
+    replay: bool = False
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One trip through a model: its k, its routes, and whether conditioning is switched on."""
+
+    loops: int
+    routing: Routing
+    conditioning: Conditioning | None
+
+
+class Elastic(nn.Module):
+    def __init__(self, shape: Shape, design: Design, seed: int = 0) -> None:
+        super().__init__()
+        before, middle, after = design.blocks
+        self.shape, self.design = shape, design
+        self.outer = Decoder(replace(shape, layers=before + after))
+        self.middle = nn.ModuleList(Layer(shape, index) for index in range(middle))
+        # The active experts together are as wide as the MLP that they replace.
+        narrow = replace(shape, mlp_width=shape.mlp_width // design.active_experts)
+        for layer in self.middle if design.experts else ():
+            layer.mlp = Experts(narrow, design.experts, design.active_experts)
+        self.update = Update(design.rule, shape.width)
+        randomize(self, sum(design.blocks), torch.Generator().manual_seed(seed))
+        self.conditioning: Conditioning | None = None
+        self.stopper: Stopper | None = None
+        if design.conditioning_rank:
+            with torch.random.fork_rng([]):
+                torch.default_generator.manual_seed(seed)
+                self.conditioning = Conditioning(
+                    shape.width, design.conditioning_rank, middle, after
+                )
+
+    def begin(self, loops: int, replay: bool | None = None, conditioned: bool = True) -> Pass:
+        if loops < 1:
+            raise ValueError(f"the number of loops must be at least 1, not {loops}")
+        routing = Routing(self.design.replay if replay is None else replay)
+        return Pass(loops, routing, self.conditioning if conditioned else None)
+
+    @staticmethod
+    def _sublayers(
+        layers: Iterable[nn.Module], at: Rows, trip: Pass
+    ) -> Iterator[tuple[nn.Module, Callable[[Hidden], Hidden]]]:
+        for layer in layers:
+            assert isinstance(layer, Layer)
+            mlp: nn.Module = layer.mlp
+            routed = {"routing": trip.routing} if isinstance(mlp, Experts) else {}
+            yield layer.attention_norm, partial(layer.attention, at=at)
+            yield layer.mlp_norm, partial(mlp, at=at, **routed)
+
+    def _run(
+        self,
+        layers: Iterable[nn.Module],
+        x: Hidden,
+        at: Rows,
+        trip: Pass,
+        modulated: tuple[nn.ModuleList, Code] | None = None,
+    ) -> Hidden:
+        for index, (norm, sublayer) in enumerate(self._sublayers(layers, at, trip)):
+            if modulated is None:
+                x = x + sublayer(norm(x))
+            else:
+                x = x + modulated[0][index](norm(x), sublayer, modulated[1])
+        return x
+
+    def enter(self, tokens: Tokens, at: Rows, trip: Pass) -> Hidden:
+        layers = list(self.outer.layers)[: self.design.blocks[0]]
+        return self._run(layers, self.outer.embed(tokens, at.positions), at, trip)
+
+    def step(self, state: Hidden, first: Hidden, loop: int, at: Rows, trip: Pass) -> Hidden:
+        """What loop number `loop`, counted from 1, adds to the state."""
+        loop_input, given = state + first if self.design.reinject else state, trip.conditioning
+        if given is None:
+            return self.update(state, loop_input, self._run(self.middle, loop_input, at, trip))
+        code = given.code(loop / trip.loops, trip.loops / self.design.loops)
+        read = loop_input if loop == 1 else given.enter(loop_input, first, code)
+        candidate = self._run(self.middle, read, at, trip, (given.middle, code))
+        return (float(loop == 1) + given.exit(code)) * self.update(state, loop_input, candidate)
+
+    def leave(self, state: Hidden, at: Rows, trip: Pass) -> Hidden:
+        """What the head reads."""
+        layers, given = list(self.outer.layers)[self.design.blocks[0] :], trip.conditioning
+        budget = trip.loops / self.design.loops
+        modulated = None if given is None else (given.output, given.code(1, budget))
+        return self.outer.final_norm(self._run(layers, state, at, trip, modulated))
+
+    def logits(self, read: Hidden) -> Logits:
+        return F.linear(read, self.outer.head)
+
+    def states(self, tokens: Tokens, trip: Pass) -> list[Hidden]:
+        """The input block's output, and then the state after each loop."""
+        at = self.outer.rows(tokens.shape[1])
+        found = [self.enter(tokens, at, trip)]
+        for loop in range(1, trip.loops + 1):
+            found.append(found[-1] + self.step(found[-1], found[0], loop, at, trip))
+        return found
+
+    def forward(self, tokens: Tokens, loops: int | Pass) -> Logits:
+        trip = loops if isinstance(loops, Pass) else self.begin(loops)
+        state = self.states(tokens, trip)[-1]
+        return self.logits(self.leave(state, self.outer.rows(tokens.shape[1]), trip))

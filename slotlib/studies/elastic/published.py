@@ -1,0 +1,11 @@
+"""Figures as published in arXiv:2610.12582: GPT-0.5B, 300B tokens, K = 5, validation loss."""
+
+# For each of our arms that has a counterpart: the loss at k = 1 and at k = K.
+LOSSES = {
+    "baseline": (1.6852, None),
+    "synchronized": (1.6871, 1.6316),
+    "override": (1.6830, 1.6273),
+    "independent": (1.6774, 1.6194),
+    "reinjection": (1.6858, 1.6325),
+    "late_conditioned": (1.6739, 1.6147),
+}

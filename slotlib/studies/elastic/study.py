@@ -1,0 +1,42 @@
+"""The `elastic` study as one value."""
+
+from typing import TYPE_CHECKING
+
+from ...lab.study import Study
+from .config import ElasticSettings
+from .evaluation import evaluate
+from .tables import checks, scores
+from .training import train
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ...lab.results import Results
+
+
+def cost(s: ElasticSettings) -> float:
+    """Seconds for the matrix products at 35 GFLOPS."""
+    loops = 1 + s.late_share * (s.depths.mean - 1)
+    training = 6 * s.last_step * s.batch_size * s.multiplications(loops)
+    scoring = 2 * s.eval_windows * sum(map(s.multiplications, s.eval_loops))
+    return 2 + s.length * (training + scoring) / 35e9
+
+
+def overview(results: "Results") -> "Figure":
+    from . import figures  # Workers need no plotting library.
+
+    return figures.loss_by_loops(results)
+
+
+STUDY = Study(
+    name="elastic",
+    settings=ElasticSettings,
+    train=train,
+    evaluate=evaluate,
+    checks=checks,
+    scores=scores,
+    overview=overview,
+    conditions=("loops",),
+    cost=cost,
+    needs=("tokenizers",),
+)

@@ -1,0 +1,123 @@
+"""From stored tables to the headline figures, and the checks on a stage."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from ...lab.prose import label, number
+from ...lab.results import Results
+from ...lab.stats import Estimate
+from ...lab.study import Check
+from . import published
+
+# With fewer steps, a run cannot be expected to have learned anything.
+STEPS_TO_JUDGE = 50
+
+
+def scores(results: Results) -> pd.DataFrame:
+    return results.table("metrics").reindex(columns=["arm", "seed", "loops", "loss", "accuracy"])
+
+
+def checks(results: Results) -> list[Check]:
+    losses = scores(results).loss
+    found = [
+        Check("every loss is finite", bool(np.isfinite(losses).all()), f"{len(losses)} values")
+    ]
+    judged = results.where(lambda run: run.record["steps"] >= STEPS_TO_JUDGE)
+    guessing = set()
+    for run in judged.runs:
+        words = results.study.settings.parse(run.settings).shape.vocabulary
+        if scores(Results(results.study, [run])).loss.min() >= math.log(words):
+            guessing.add(run.arm)
+    if judged:
+        measured = f"not in {', '.join(sorted(guessing))}" if guessing else "in every run"
+        found.append(Check("the loss is below that of an even guess", not guessing, measured))
+    return found
+
+
+def losses(results: Results, loops: int) -> pd.Series:
+    """One arm's loss at k, by seed."""
+    rows = scores(results)
+    return rows[rows.loops == loops].set_index("seed").loss
+
+
+def difference(first: pd.Series, second: pd.Series) -> Estimate:
+    """Paired by seed: the arms of a seed start alike and read the same text in the same order."""
+    return Estimate.of((first - second).dropna())
+
+
+def interval(estimate: Estimate, digits: int = 4) -> str:
+    margin = f" ± {estimate.margin:.{digits}f}" if len(estimate) > 1 else ""
+    return number(estimate.mean, digits) + margin
+
+
+def against(results: Results, baseline: Results) -> pd.DataFrame:
+    """Every score, with how far it is `above` the baseline of its seed at one loop."""
+    rows = scores(results)
+    return rows.assign(above=rows.loss - rows.seed.map(losses(baseline, 1))).dropna(subset="above")
+
+
+def falls_with_each_loop(results: Results, most: int) -> bool:
+    """On every seed."""
+    gains = [difference(losses(results, k), losses(results, k + 1)) for k in range(1, most)]
+    return all(gain.min > 0 for gain in gains)
+
+
+def by_loops(results: Results, column: str = "loss") -> pd.DataFrame:
+    rows = []
+    for arm, own in scores(results).groupby("arm", sort=False):
+        cells = {f"k={k}": interval(Estimate.of(at[column])) for k, at in own.groupby("loops")}
+        rows.append({"arm": label(arm)} | cells)
+    return pd.DataFrame(rows).fillna("")
+
+
+def _layer_steps(results: Results) -> float:
+    return Estimate.of(
+        run.record["estimated_steps"] * results.study.settings.parse(run.settings).shape.layers
+        for run in results.runs
+    ).mean
+
+
+def costs(results: Results, baseline: Results) -> pd.DataFrame:
+    """Training as a multiple of the baseline's: by the formula, and by the clock."""
+    formula, clock = _layer_steps(baseline), baseline.fact("total_cpu_seconds").mean
+    return pd.DataFrame(
+        {"arm": label(arm), "tokens": int(own.fact("tokens").mean)}
+        | {"parameters": int(own.fact("parameters").mean)}
+        | {"by the formula": _layer_steps(own) / formula}
+        | {"measured": own.fact("total_cpu_seconds").mean / clock}
+        for arm, own in ((arm, results.only(arm)) for arm in results.arms)
+    )
+
+
+def stopping_gains(results: Results) -> pd.DataFrame:
+    """The share of the gain from one loop to K, for the stopper and for each fixed k."""
+    parts = []
+    for run in results.runs:
+        own, most = Results(results.study, [run]), run.settings["loops"]
+        fixed, adaptive = scores(own).query(f"loops <= {most}"), own.table("stopping")
+        ends = fixed.set_index("loops").loss.reindex([1, most])
+        both = pd.concat([fixed.assign(rule="fixed"), adaptive.assign(rule="adaptive")])
+        gain = (ends[1] - both.loss) / (ends[1] - ends[most])
+        parts += [both.assign(gain=gain)] if len(adaptive) else []
+    columns = ["arm", "seed", "rule", "budget", "loops", "loss", "gain"]
+    return (pd.concat(parts) if parts else pd.DataFrame()).reindex(columns=columns)
+
+
+def beside_published(*sections: Results) -> pd.DataFrame:
+    """Each arm is taken from the first section that has it, and set against that one's baseline."""
+    rows, theirs = [], published.LOSSES["baseline"][0]
+    for arm, (first, last) in published.LOSSES.items():
+        if last is None:
+            continue
+        section = next((each for each in sections if each.only(arm)), sections[0])
+        own, baseline = section.only(arm), losses(section.only("baseline"), 1)
+        most = own.runs[0].settings["loops"] if own else 1
+        rows.append(
+            {"arm": label(arm), "published, k=1": number(first - theirs, 4)}
+            | {"here, k=1": interval(difference(losses(own, 1), baseline))}
+            | {"published, k=K": number(last - theirs, 4)}
+            | {"here, k=K": interval(difference(losses(own, most), baseline))}
+        )
+    return pd.DataFrame(rows)

@@ -1,0 +1,1 @@
+"""A task on which depth must matter."""

@@ -1,0 +1,99 @@
+"""Trains one `elastic` run: at one loop, then at mixed depths, then its stopper."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...lab.files import read_record
+from ...lab.store import RECORD
+from ...lab.study import Job
+from ...lab.training import OPTIMIZER, WEIGHTS, finish, fit, rise_and_fall
+from ...nets.corpora import read_corpus
+from ...nets.decoder import Linear
+from .config import ElasticSettings
+from .data import Data, learn_tokenizer
+from .gradients import Objective, add_gradients, process, shared_out
+from .models.depths import estimated_cost
+from .models.looped import Elastic
+from .models.stopping import fit_stopper
+from .stored import Trained, load_trained, restore_moments, save_moments
+
+STOPPER_BATCH = 4
+NOTHING_YET: dict[str, Any] = {"steps": 0, "estimated_steps": 0.0, "total_cpu_seconds": 0.0}
+
+
+def make_optimizer(s: ElasticSettings, network: Elastic) -> torch.optim.Optimizer:
+    decayed: list[nn.Parameter] = [m.weight for m in network.modules() if isinstance(m, Linear)]
+    decayed += network.outer.embeddings.values()
+    known = set(decayed)
+    others = [parameter for parameter in network.parameters() if parameter not in known]
+    groups: list[dict[str, Any]] = [{"params": decayed}, {"params": others, "weight_decay": 0.0}]
+    return torch.optim.AdamW(groups, s.lr, (0.9, 0.95), weight_decay=s.weight_decay, fused=True)
+
+
+def _progress(s: ElasticSettings, earlier: dict[str, Any], cpu_seconds: float) -> dict[str, Any]:
+    """These count the earlier phases too. `estimated_steps` is the formula's cost."""
+    steps = s.last_step - earlier["steps"]
+    mixed = min(steps, max(0, s.last_step - s.first_mixed_step))
+    cost = estimated_cost(s.design.blocks, s.depths.mean, mixed / max(1, steps))
+    return {
+        "steps": s.last_step,
+        "tokens": s.last_step * s.batch_size * s.length,
+        "estimated_steps": round(earlier["estimated_steps"] + steps * cost, 2),
+        "total_cpu_seconds": round(earlier["total_cpu_seconds"] + cpu_seconds, 2),
+    }
+
+
+def train(job: Job[ElasticSettings]) -> dict[str, Any]:
+    s, parent, (number, processes) = job.settings, job.parent_folder, process()
+    earlier = read_record(parent / RECORD) if parent else NOTHING_YET
+    if parent:
+        trained = load_trained(parent / WEIGHTS).continued(s, job.seed)
+    else:
+        trained = Trained(s, learn_tokenizer(s), job.seed)
+    data, network = Data(s, trained.tokenizer), trained.to(job.device).network
+    data.held_out()  # Too little text should fail before training.
+    optimizer = make_optimizer(s, network)
+    if parent and earlier["steps"] < s.last_step:
+        restore_moments(parent / OPTIMIZER, network, optimizer)
+    bfloat16 = s.precision == "bfloat16" or (
+        s.precision == "auto" and job.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+    )
+    objective = shared_out(Objective(network, s.balance_weight, bfloat16))
+
+    def backward(own_step: int, logged: bool) -> dict[str, Tensor]:
+        step = earlier["steps"] + own_step
+        mixed = step >= s.first_mixed_step
+        depths = s.depths.draw(job.seed, step) if mixed else [1] * s.ranks
+        loss = add_gradients(objective, data.batch(step, job.seed), depths, mixed)
+        return {"loss": loss, "loops": torch.tensor(sum(depths) / s.ranks)}
+
+    position = fit(
+        job,
+        network,
+        optimizer,
+        backward,
+        s.last_step - earlier["steps"],
+        lambda step: s.lr * rise_and_fall(earlier["steps"] + step, s.train_steps, s.warmup_share),
+        s.max_grad_norm,
+        s.log_every,
+        saves=number == 0,
+    )
+    if number:
+        return {}
+    if s.pause_share < 1:
+        save_moments(job.folder / OPTIMIZER, network, optimizer)
+    if s.stopper_windows:
+        # The windows that training would have read next, since it knows its own too well.
+        windows = data.windows("train").take(
+            s.last_step * s.batch_size, s.stopper_windows, job.seed
+        )
+        torch.manual_seed(job.seed)
+        network.stopper = fit_stopper(network, windows[:, :-1].to(job.device).split(STOPPER_BATCH))
+    facts = finish(job, trained, position) | _progress(s, earlier, position.cpu_seconds)
+    facts |= {"precision": "bfloat16" if bfloat16 else "float32", "processes": processes}
+    if s.task == "text":
+        passes = round(s.last_step * s.batch_size / len(data.windows("train")), 4)
+        facts |= {"text": read_corpus(s.text, s.text_hash).facts(), "passes_over_text": passes}
+    return facts

@@ -1,0 +1,45 @@
+"""A JupyterLab slider for k, with the text that the model writes, its loss and its latency."""
+
+import html
+from typing import Any, get_args
+
+from ...lab.errors import BadInput
+from ...lab.prose import Headlines, number
+from .language_model import LanguageModel
+from .models.decoding import Policy
+
+
+def loop_slider(model: LanguageModel, prompt: str, **options: Any) -> Any:
+    """The loss is the prompt's own. The slider goes on to twice the trained number of loops."""
+    try:
+        import ipywidgets as widgets
+    except ImportError:
+        raise BadInput("the widget needs ipywidgets: pip install 'slotlib[lab]'") from None
+
+    most, settled = 2 * model.settings.loops, {"continuous_update": False}
+    text = widgets.Textarea(prompt, description="prompt", layout={"width": "95%"}, **settled)
+    loops = widgets.IntSlider(1, 1, most, description="loops", **settled)
+    cache, shown = widgets.Dropdown(options=get_args(Policy), description="cache"), widgets.HTML()
+
+    def draw(_: object = None) -> None:
+        chosen = options | {"loops": loops.value, "cache": cache.value}
+        try:
+            reply, loss = model.reply(text.value, **chosen), model.loss(text.value, **chosen)
+        except BadInput as error:
+            shown.value = f'<span style="color:#b3261e">{html.escape(str(error))}</span>'
+            return
+        figures = [
+            (number(loss, 3), "nats a token of the prompt"),
+            (number(1e3 * reply.first_token_seconds), "ms to the first token"),
+            (number(1e3 * reply.seconds_a_token), "ms a token"),
+            (number(reply.cache_bytes / 1e3, 0), "kB of cache"),
+        ]
+        written = f"{html.escape(text.value)}<mark>{html.escape(reply.text)}</mark>"
+        shown.value = (
+            f'{Headlines(figures)._repr_html_()}<pre style="white-space:pre-wrap">{written}</pre>'
+        )
+
+    for control in (text, loops, cache):
+        control.observe(draw, "value")
+    draw()
+    return widgets.VBox([text, loops, cache, shown])

@@ -1,0 +1,52 @@
+"""Run under torchrun: each process checks its gradients against plain micro-batches."""
+
+import copy
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+
+from slotlib.nets.decoder import Shape
+from slotlib.studies.elastic.gradients import Objective, add_gradients, shared_out
+from slotlib.studies.elastic.models.looped import Design, Elastic
+
+# In turn: one process leaves parameters unused; both do; only an earlier micro-batch uses them.
+CASES = [
+    ([3, 1], True),
+    ([1, 1], True),
+    ([1, 1], False),
+    ([4, 1, 1, 1], True),
+    ([2, 3, 1, 4], True),
+]
+
+
+def compare():
+    torch.manual_seed(0)
+    design = Design((1, 1, 1), 4, conditioning_rank=2, experts=3)
+    model = Elastic(Shape(20, 8, 3, 8, 12, 2, 2, 4, 4), design).double()
+    for parameter in model.parameters():
+        parameter.data += 0.2 * torch.randn_like(parameter)
+    plain, objective = copy.deepcopy(model), shared_out(Objective(model, 0.1, False))
+    for depths, conditioned in CASES:
+        inputs, targets = torch.randint(20, (2, 8, 6))
+        model.zero_grad()
+        plain.zero_grad()
+        loss, expected = add_gradients(objective, (inputs, targets), depths, conditioned), 0
+        for k, x, y in zip(
+            depths, inputs.chunk(len(depths)), targets.chunk(len(depths)), strict=True
+        ):
+            trip = plain.begin(k, conditioned=conditioned)
+            own = F.cross_entropy(plain(x, trip).mT, y)
+            expected += (own + 0.1 * torch.stack(trip.routing.imbalances).mean()) / len(depths)
+        expected.backward()
+        assert torch.allclose(loss, expected.float())
+        assert (plain.conditioning.entry.weight.grad is None) == (max(depths) == 1)
+        for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
+            torch.testing.assert_close(ours.grad, theirs.grad)
+
+
+if __name__ == "__main__":
+    dist.init_process_group("gloo")
+    compare()
+    print(f"rank {dist.get_rank()} agrees\n", end="", flush=True)
+    dist.destroy_process_group()
