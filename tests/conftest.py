@@ -31,6 +31,12 @@ def cli(capsys, monkeypatch):
 
 
 @pytest.fixture
+def only_chapter(monkeypatch):
+    """Leaves the other studies out of a report: each chapter takes a kernel and many plots."""
+    return lambda name: monkeypatch.setattr("slotlib.cli.STUDIES", (name,))
+
+
+@pytest.fixture
 def refused(cli):
     """The one line with which a command refuses its input."""
 

@@ -14,10 +14,19 @@ from IPython.display import display
 
 import slotlib
 from slotlib.lab.audit import audit_summary
-from slotlib.lab.prose import Finding, Table, Text, claim, escape_markdown, number, percent
+from slotlib.lab.prose import (
+    Finding,
+    Table,
+    Text,
+    claim,
+    escape_markdown,
+    interval,
+    number,
+    percent,
+)
 from slotlib.lab.stats import Estimate
 from slotlib.studies.elastic import figures, tables
-from slotlib.studies.elastic.tables import difference, interval, losses
+from slotlib.studies.elastic.tables import difference, losses
 
 sections = slotlib.load_results("elastic", out)
 main, ablations, hops = sections["main"], sections["ablations"], sections["hops"]

@@ -40,6 +40,11 @@ def percent_interval(estimate: Estimate) -> str:
     return f"{mean} ± {100 * estimate.margin:.{digits}f}"
 
 
+def interval(estimate: Estimate, digits: int = 4) -> str:
+    margin = f" ± {estimate.margin:.{digits}f}" if len(estimate) > 1 else ""
+    return number(estimate.mean, digits) + margin
+
+
 def each_seed(estimate: Estimate) -> str:
     return ", ".join(percent(value).rstrip("%") for value in estimate.values)
 

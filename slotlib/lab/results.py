@@ -15,10 +15,10 @@ import pandas as pd
 from . import workspace
 from .errors import BadInput
 from .files import read_bytes, read_record
-from .prose import Table, counted, image
+from .prose import Table, counted, image, interval
 from .stats import Estimate
 from .store import RECORD, Store
-from .study import Study
+from .study import Check, Study
 
 
 @dataclass(frozen=True)
@@ -139,9 +139,7 @@ class Results:
                 group = group[group[name] == value]
             row = {"arm": arm, "seeds": len(group), **last}
             for metric in group.columns.drop(["arm", "seed", *conditions]):
-                estimate = Estimate.of(group[metric])
-                margin = f" ± {estimate.margin:.4f}" if len(estimate) > 1 else ""
-                row[metric] = f"{estimate.mean:.4f}{margin}"
+                row[metric] = interval(Estimate.of(group[metric]))
             rows.append(row)
         return pd.DataFrame(rows)
 
@@ -158,6 +156,15 @@ class Results:
         return f"{Table(self.summary())._repr_markdown_()}\n\n{self.source}"
 
 
+def learning_check(claim: str, judged: Results, failing: Iterable[str]) -> list[Check]:
+    """No arm may fail, but for a search on validation data, which tries bad settings on purpose."""
+    arms = sorted(set(failing))
+    searching = all(run.settings.get("eval_split") == "validation" for run in judged.runs)
+    passed = len(arms) < len(judged.arms) if searching else not arms
+    measured = f"not in {', '.join(arms)}" if arms else "in every run"
+    return [Check(claim, passed, measured)] if judged else []
+
+
 class Sections(dict[str, Results]):
     """The latest results of each section in `out`, and published ones where it has none."""
 
@@ -171,8 +178,9 @@ class Sections(dict[str, Results]):
             for name, record in store.latest_sections().items():
                 self[name] = Results.load(study, store, record["runs"], root in published)
                 self.failed_checks[name] = [c for c in record["checks"] if not c["passed"]]
-            for path in sorted((root / study.name / "benchmarks").glob("*.json")):
-                self.benchmarks[path.stem] = read_record(path) | {"published": root in published}
+            for suite in study.benchmarks:
+                if (path := root / study.name / "benchmarks" / f"{suite}.json").exists():
+                    self.benchmarks[suite] = read_record(path) | {"published": root in published}
 
     def __missing__(self, name: str) -> Results:
         return Results(self.study)

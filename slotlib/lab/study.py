@@ -45,7 +45,8 @@ class Study(Generic[S]):
     the headline figures: arm, seed, then the columns in `conditions`, then one column a metric.
     `cost` guesses a run's CPU-seconds, to order a sweep and to estimate the time left.
     `command` reproduces one run, and `exports` gives text files to write beside the report.
-    `needs` names the optional packages without which it cannot run.
+    `needs` names the optional packages without which it cannot run, and `benchmarks` the suites
+    that its chapter shows.
     """
 
     name: str
@@ -61,6 +62,7 @@ class Study(Generic[S]):
     command: Callable[[S, int], str] | None = None
     exports: Callable[["Sections"], dict[str, str]] | None = None
     needs: tuple[str, ...] = ()
+    benchmarks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -73,8 +73,9 @@ def test_the_audit_names_what_changed(cli, out, tmp_path, victim, cause):
 
 
 def test_publishing_keeps_every_seed_and_never_replaces_silently(
-    cli, refused, out, tmp_path, monkeypatch
+    cli, refused, out, tmp_path, monkeypatch, only_chapter
 ):
+    only_chapter("slots")
     cli("init", tmp_path)
     monkeypatch.chdir(tmp_path)
     words = ["publish", "--out", out, "--section", "smoke", "--model", "mine=multilinear"]

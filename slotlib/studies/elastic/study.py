@@ -39,4 +39,5 @@ STUDY = Study(
     conditions=("loops",),
     cost=cost,
     needs=("tokenizers",),
+    benchmarks=("depths", "decoding", "stopping"),
 )

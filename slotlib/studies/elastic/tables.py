@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from ...lab.prose import label, number
-from ...lab.results import Results
+from ...lab.prose import interval, label, number
+from ...lab.results import Results, learning_check
 from ...lab.stats import Estimate
 from ...lab.study import Check
 from . import published
@@ -30,10 +30,7 @@ def checks(results: Results) -> list[Check]:
         words = results.study.settings.parse(run.settings).shape.vocabulary
         if scores(Results(results.study, [run])).loss.min() >= math.log(words):
             guessing.add(run.arm)
-    if judged:
-        measured = f"not in {', '.join(sorted(guessing))}" if guessing else "in every run"
-        found.append(Check("the loss is below that of an even guess", not guessing, measured))
-    return found
+    return found + learning_check("the loss is below that of an even guess", judged, guessing)
 
 
 def losses(results: Results, loops: int) -> pd.Series:
@@ -45,11 +42,6 @@ def losses(results: Results, loops: int) -> pd.Series:
 def difference(first: pd.Series, second: pd.Series) -> Estimate:
     """Paired by seed: the arms of a seed start alike and read the same text in the same order."""
     return Estimate.of((first - second).dropna())
-
-
-def interval(estimate: Estimate, digits: int = 4) -> str:
-    margin = f" ± {estimate.margin:.{digits}f}" if len(estimate) > 1 else ""
-    return number(estimate.mean, digits) + margin
 
 
 def against(results: Results, baseline: Results) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from itertools import cycle
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from ...lab import plots
@@ -60,5 +61,43 @@ def exit_curves(results: Results) -> Figure:
         axes.set_title(f"deep keys: {deep_keys}", fontsize=plots.FONT)
         plots.label_axes(axes, "mean loops a token", LOSS if axes is panels[0] else "")
     panels[0].plot([], "*", color=plots.INK, label="oracle")
+    plots.add_legend(figure)
+    return figure
+
+
+def engine_speeds(rows: pd.DataFrame) -> Figure:
+    figure, (axes,) = plots.new_figure(1.2 + 0.32 * len(rows))
+    if len(rows):
+        colours = [plots.GREY if name == "generate" else plots.BLUE for name in rows.batching]
+        bars = axes.barh(rows.model + ", " + rows.batching, rows["tokens a second"], color=colours)
+        texts = [f"{times:.2f}×" for times in rows["times generate"]]
+        axes.bar_label(bars, texts, padding=3, fontsize=plots.FONT - 1)
+        axes.invert_yaxis()
+    axes.margins(x=0.15)
+    axes.grid(False, axis="y")
+    plots.label_axes(axes, "tokens a second")
+    return figure
+
+
+def speed_by_perplexity(rows: pd.DataFrame) -> Figure:
+    arms = list(rows.groupby("arm", sort=False)) if len(rows) else []
+    figure, panels = plots.new_figure(4.2, columns=max(1, len(arms)))
+    for axes, (arm, own) in zip(panels, arms, strict=False):
+        off = own[(own.rule == "off") & (own.batching == "sequence")]
+        axes.axhline(off["times static"].mean(), color=plots.GREY, linewidth=1)
+        axes.plot(off.perplexity, off["times static"], "s", color=plots.GREY, label="no exits")
+        depthwise = own[own.batching == "depthwise"].groupby("deep keys", sort=False)
+        for (deep_keys, each), colour in zip(depthwise, plots.PALETTE, strict=False):
+            gate, oracle = each[each.rule != "oracle"], each[each.rule == "oracle"]
+            for part, style, name in ((gate, ".-", "gate"), (oracle, "*", "oracle")):
+                named = f"{name}, {deep_keys}"
+                axes.plot(
+                    part.perplexity, part["times static"], style, color=colour, ms=9, label=named
+                )
+        simulated = oracle["simulated times static"]
+        axes.plot(oracle.perplexity, simulated, "x", color=plots.RED, label="oracle, simulated")
+        axes.set_title(label(arm), fontsize=plots.FONT)
+        plots.label_axes(axes, "held-out perplexity")
+    panels[0].set_ylabel("speed, times static batching", fontsize=plots.FONT)
     plots.add_legend(figure)
     return figure

@@ -39,4 +39,5 @@ STUDY = Study(
     overview=overview,
     cost=cost,
     needs=("transformers",),
+    benchmarks=("steps", "exits", "proportions"),
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...lab.prose import label, number
-from ...lab.results import Results
+from ...lab.results import Results, learning_check
 from ...lab.stats import Estimate
 from ...lab.study import Check
 from . import published
@@ -45,16 +45,51 @@ def checks(results: Results) -> list[Check]:
             run.settings["train_steps"] >= STEPS_TO_JUDGE and run.settings["exits"] == "none"
         )
     )
-    if judged:
-        rows = scores(judged)
-        worse = sorted(set(rows.arm[rows.loss >= rows.loss_before]))
-        measured = f"not in {', '.join(worse)}" if worse else "in every run"
-        found.append(Check("training lowers the held-out loss", not worse, measured))
-    return found
+    worse = scores(judged).query("loss >= loss_before").arm if judged else ()
+    return found + learning_check("training lowers the held-out loss", judged, worse)
 
 
 def loss(results: Results) -> Estimate:
     return Estimate.of(scores(results).get("loss", ()))
+
+
+def gap(results: Results, full: Results) -> Estimate:
+    """One arm's loss above that of the full model, paired by seed."""
+    if not (results and full):
+        return Estimate(())
+    own, theirs = (scores(each).set_index("seed").loss for each in (results, full))
+    return Estimate.of((own - theirs).dropna())
+
+
+def by_exit(results: Results) -> pd.DataFrame:
+    """The loss at each exit, before the exits were trained and after."""
+    rows = results.table("metrics").reindex(columns=["arm", "text", "when", "loop", "loss"])
+    rows = rows[rows.text == "held out"].assign(arm=rows.arm.map(label))
+    rows["exit"] = [f"loop {loop}, {when}" for loop, when in zip(rows.loop, rows.when, strict=True)]
+    return rows.pivot_table("loss", "arm", "exit", sort=False).reset_index()
+
+
+def serving(rows: pd.DataFrame, by: str) -> pd.DataFrame:
+    """A benchmark's rows, with their speed as a multiple of static batching of the same `by`."""
+    if rows.empty:
+        return rows
+    rows = rows.assign(group=rows[by] if by else "")
+    static = rows[rows.batching == "static"].set_index("group")
+    for speed, name in [
+        ("tokens a second", "times static"),
+        ("without head", "headless times static"),
+    ]:
+        rows[name] = rows[speed] / rows.group.map(static[speed])
+    if "loss" in rows:
+        rows["perplexity"] = np.exp(rows.loss)
+    return rows.drop(columns=["group", "run"], errors="ignore")
+
+
+def figure_of(rows: pd.DataFrame, column: str, **wanted: object) -> float:
+    """From the first row that has these values, with `_` for a space; NaN if there is none."""
+    for name, value in wanted.items():
+        rows = rows[rows[label(name)] == value] if len(rows) else rows
+    return float(rows[column].iloc[0]) if len(rows) else np.nan
 
 
 def by_arm(results: Results) -> pd.DataFrame:

@@ -164,7 +164,8 @@ def test_the_slider_redraws_and_keeps_text_as_text(results):
     assert "past the model" in shown.value
 
 
-def test_the_whole_sequence_adds_the_chapter(cli, base, tmp_path):
+def test_the_whole_sequence_adds_the_chapter(cli, base, tmp_path, only_chapter):
+    only_chapter("elastic")
     own = ["--set", f"text={base['text']}", "--out", tmp_path]
     assert cli("run", "--params", PARAMS / "test.yaml", *own).status == 0
     assert "Elastic: one model" in (tmp_path / "report.html").read_text(encoding="utf-8")

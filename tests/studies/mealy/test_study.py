@@ -132,7 +132,8 @@ def test_what_a_model_cannot_run_is_named():
             call()
 
 
-def test_the_whole_sequence_leaves_no_finding_standing(cli, tmp_path):
+def test_the_whole_sequence_leaves_no_finding_standing(cli, tmp_path, only_chapter):
+    only_chapter("mealy")
     assert cli("run", "mealy", "--params", PARAMS / "test.yaml", "--out", tmp_path).status == 0
     finding = "A state can be transplanted"
     assert finding in (ROOT / "outputs" / "report.html").read_text(encoding="utf-8")

@@ -8,6 +8,7 @@ from tiny_models import random_tokens, save_with_tokenizer, their_model
 
 import slotlib
 from slotlib.lab import notebooks, training
+from slotlib.lab.files import write_record
 from slotlib.lab.params import make_plan
 from slotlib.lab.store import Store
 from slotlib.lab.yaml_file import read_yaml
@@ -93,6 +94,18 @@ def test_a_calibrated_start_is_made_once_and_is_that_of_a_conversion(base, tmp_p
     assert torch.allclose(*(m.network(random_tokens()) for m in (start, converted)), atol=1e-3)
 
 
+@pytest.mark.parametrize(("split", "passes"), [("validation", True), ("test", False)])
+def test_a_rate_that_is_too_high_fails_a_stage_but_not_a_search(base, tmp_path, split, passes):
+    arms = {"sound": {"lr": 0.01}, "wild": {"lr": 30}}
+    found = slotlib.sweep(
+        "recursive", arms, base | {"train_steps": 10, "eval_split": split}, out=tmp_path
+    )
+    assert (STUDY.checks(found)[-1].passed, STUDY.checks(found)[-1].measured) == (
+        passes,
+        "not in wild",
+    )
+
+
 def test_a_gate_that_always_or_never_opens_scores_as_that_loop(results):
     own = results.only("exits")
     by_loop = own.table("metrics").query("text == 'held out' and when == 'after'").loss
@@ -170,13 +183,18 @@ def test_a_real_model_converts():
     }
 
 
-def test_the_whole_sequence_adds_the_chapter(cli, base, tmp_path):
+def test_the_whole_sequence_leaves_no_finding_standing(cli, base, tmp_path, only_chapter):
+    only_chapter("recursive")
     own = [
         word for key in ("model", "text", "other_text") for word in ("--set", f"{key}={base[key]}")
     ]
     assert cli("run", "--params", PARAMS / "test.yaml", *own, "--out", tmp_path).status == 0
-    assert "Recursive: folding" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    finding = "comes close to the full model"
+    assert finding in (ROOT / "outputs" / "report.html").read_text(encoding="utf-8")
+    assert finding not in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert cli("audit", "--out", tmp_path).status == 0
+    write_record(tmp_path / "recursive" / "benchmarks" / "steps.json", {"rows": []})
+    assert "benchmark steps has changed" in cli("audit", "--out", tmp_path).err
 
 
 def test_the_explore_notebook_runs(base, tmp_path, monkeypatch):
