@@ -34,6 +34,7 @@ exits = main.where(lambda run: run.settings["exits"] != "none")
 full, scratch, stepwise, relaxed, split = (
     main.only(arm) for arm in ("full", "scratch", "stepwise", "relaxed_distilled", "split")
 )
+fitted = main.only("fitted")
 plain, plain_source = sections.benchmark("steps")
 gated, gated_source = sections.benchmark("exits")
 replayed, replayed_source = sections.benchmark("proportions")
@@ -89,7 +90,7 @@ Headlines(
         ),
         (
             number(min(gap(arm, full).mean for arm in (stepwise, relaxed)), 2),
-            "nats lost by the best published recipe, on the same tokens",
+            "nats lost by the better published recipe, on the same tokens",
         ),
         (f"{number(ours)}×", "the speed of transformers' generate, with no exits"),
     ]
@@ -109,7 +110,9 @@ Finding(
         {percent(whole, 0)} of them in all. It is {interval(gap(split, full), 2)} nats above it. The
         published recipes are {interval(gap(stepwise, full), 2)} above when strict, and
         {interval(gap(relaxed, full), 2)} when relaxed and distilled. From scratch, the gap is
-        {interval(gap(scratch, full), 2)}. Making the split start took
+        {interval(gap(scratch, full), 2)}.
+        {claim(bool(fitted), f"*Fitted*, which shares every matrix, is {interval(gap(fitted, full), 2)} above.", "")}
+        Making the split start took
         {number(split.fact("calibration_cpu_seconds").mean, 0)} CPU-seconds, beside
         {number(split.fact("cpu_seconds").mean, 0)} of training.""",
     ),
@@ -127,7 +130,7 @@ Finding(
     that size. The arms named for a divergence are the stepwise model, distilled from *full*.""",
     claim(
         {"fitted", "split", "average_rank_64", "shallow", "stepwise"} <= set(small),
-        f"""*Fitted* shares every matrix, and ends {number(small.get("fitted", 0), 2)} nats above the
+        f"""*Fitted* ends {number(small.get("fitted", 0), 2)} nats above the
         full model. The average with SVD at rank 64 ends {number(small.get("average_rank_64", 0), 2)}
         above, and *split* {number(small.get("split", 0), 2)}.
         {claim(small.get("shallow", 0) < small.get("stepwise", 0), "After so few tokens, the stepwise layers do better run once than twice.", "")}""",
@@ -144,7 +147,7 @@ Finding(
     "recursive_ranks",
     "What rank buys",
     figures.loss_by_size(sized),
-    "The same runs, against their size. Past rank 250 or so, adapters cost more than folding saved.",
+    "The same runs, against their size. Right of *full*, adapters cost more than folding saved.",
     claim(
         small.get("split", 0) < small.get("average_rank_256", 0),
         "*Split* beats the published start at a rank that is as large as the full model.",
@@ -202,6 +205,8 @@ Finding(
 
 # %%
 strict = gated[gated.arm == "exits_strict"] if len(gated) else gated
+strict_exits = tables.by_exit(main.only("exits_strict"))
+idle = figure_of(strict_exits, "loop 1, after") < figure_of(strict_exits, "loop 2, after") + 0.05
 oracle = {"rule": "oracle", "deep_keys": "copy", "batching": "depthwise"}
 real, simulated = (
     figure_of(strict, name, **oracle) for name in ("times static", "simulated times static")
@@ -211,14 +216,16 @@ Finding(
     claim(real < simulated, "Real exits gain less than simulated ones", "Serving with exits"),
     figures.speed_by_perplexity(gated),
     """Up and left is better. The grey line is our sequence batching with no exits, and the rest is
-    depth-wise batching. The cross counts only calls of the shared block, as the source does.""",
+    depth-wise batching. The cross counts only calls of the shared block for new tokens, as the
+    source does. Prompts, the head and the width of each call cost it nothing.""",
     claim(
         len(strict) > 0,
         f"""For the strict model with the oracle, that count promises {number(simulated, 2)} times
         static batching, and the source reports {published.DEPTHWISE_SPEEDUP}. End to end it is
         {number(real, 2)}, or {number(figure_of(strict, "headless times static", **oracle), 2)} with
         the head left out. Sequence batching alone gives
-        {number(figure_of(strict, "times static", rule="off", batching="sequence"), 2)}.""",
+        {number(figure_of(strict, "times static", rule="off", batching="sequence"), 2)}.
+        {claim(idle, "Its exits cost so little loss because its second loop has not yet learned to help.", "")}""",
     ),
     gated,
     gated_source,
@@ -308,8 +315,9 @@ for name in sorted(set(sections) - {"main", "ablations", "pythia"}):
 # - *Split* is a fold in its shape and in how it is served. But no MLP neuron works at two depths, so it
 #   is closer to pruning than to reuse, and half of each MLP call is wasted. It needs biases, which
 #   Llama models lack. *Fitted* has neither limit.
-# - The ablations and exits have one seed, so close orderings may be chance.
-# - Each speed is one pass over the queue, timed while the other core was busy. Greedy text from so
+# - *Fitted*, the ablations and the exits have one seed, so close orderings may be chance.
+# - Each speed is one pass over the queue, timed while the other core was busy, so differences of a
+#   tenth are noise. Greedy text from so
 #   small a model repeats itself, and exits earlier than held-out text does. The tables give both.
 # - The CUDA path has never run on a GPU.
 #

@@ -7,6 +7,7 @@ arms:
   stepwise: {lr: 3e-4}
   relaxed_distilled: {init: average, rank: 72, own_norms: true, after: full, distill: forward_kl}
   split: &split {init: split, rank: 168, ffn_rank: 0, own_norms: true}
+  fitted: {init: fitted, rank: 72, own_norms: true, seeds: [0]}
   exits_weighted: &exits
     {<<: *split, after: split, exits: weighted, train_steps: 32, eval_windows: 16, seeds: [0]}
   exits_aggressive: {<<: *exits, exits: aggressive}

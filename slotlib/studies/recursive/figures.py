@@ -4,6 +4,7 @@ from itertools import cycle
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from ...lab import plots
 from ...lab.prose import label
@@ -25,6 +26,11 @@ def before_and_after(results: Results) -> Figure:
             axes.plot(estimate.values, [row] * len(runs), "o", color=colour, ms=4, label=name)
     axes.set_yticks(range(len(arms)), [label(arm) for arm, _ in arms])
     axes.set_ylim(max(1, len(arms)) - 0.4, -0.6)
+    if arms:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
     plots.label_axes(axes, LOSS)
     plots.add_legend(figure)
     return figure

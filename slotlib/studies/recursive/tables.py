@@ -13,6 +13,7 @@ from . import published
 
 # With fewer steps, a run cannot be expected to have learned anything.
 STEPS_TO_JUDGE = 10
+CLOSE = 0.05  # Nats.
 COLUMNS = {
     "loss_before": ("held out", "before"),
     "loss": ("held out", "after"),
@@ -118,6 +119,8 @@ def orderings(sections: Mapping[str, Results]) -> pd.DataFrame:
             paired = both.pivot(index="seed", columns="arm", values="loss").dropna()
             gains = Estimate.of(paired[worse] - paired[better])
         verdict = "holds" if gains.min > 0 else "reversed" if gains.max < 0 else "seeds disagree"
+        if len(gains) == 1 and abs(gains.mean) < CLOSE:
+            verdict = "too close for one seed"
         rows.append(
             {"ordering": f"{label(better)} beats {label(worse)}", "published": as_published}
             | {"here": verdict if len(gains) else "not run"}
