@@ -23,8 +23,9 @@ source, source.generate(PROMPT, new_tokens=20)
 # %% [markdown]
 # ## Keep half its layers, and run them twice
 #
-# With no training, that breaks it. Try `init="average", rank="full", own_norms=True`, which gives
-# the source back.
+# With no training, that breaks it. Try `init="split", rank=112, ffn_rank=0, own_norms=True`, which
+# reads some text for two minutes and loses far less. With `init="average", rank="full",
+# own_norms=True` you get the source back.
 
 # %%
 folded = recursive.convert(MODEL, loops=2, init="stepwise")

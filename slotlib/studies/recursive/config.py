@@ -158,6 +158,11 @@ class RecursiveSettings(Settings):
         gigabytes = 4 * (numbers + self.batch_size * self.context * token) / 1e9
         with named_faults():
             require_memory(gigabytes, "lower batch_size or context")
+            if self.init in CALIBRATED:
+                states = self.context * (shape.layers * shape.width + 3 * shape.mlp_width)
+                moments = (3 * shape.layers + 20) * shape.mlp_width**2
+                numbers = self.calibration_windows * states + moments
+                require_memory(4 * numbers / 1e9, "lower calibration_windows")
 
     def parent_fault(self, parent: Self | None) -> str:
         if parent is None:

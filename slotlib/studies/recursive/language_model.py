@@ -22,6 +22,7 @@ from ...lab.weights import load_tensors, model_tensors, restore_model, save_tens
 from ...nets import pretrained
 from .build import add_gate, build_model, load_trained
 from .config import CONVERSION, Decoding, RecursiveSettings
+from .models.calibration import CALIBRATED
 from .models.conversion import unfold
 from .models.engine import Engine, Reply, check_requests, greedy, sampling
 from .models.folded import Folded, Folding
@@ -117,6 +118,8 @@ def convert(model: str | Path, seed: int = 0, **settings: Any) -> LanguageModel:
         raise BadInput(f"{name} is no setting of a conversion; those are {', '.join(CONVERSION)}")
     s = RecursiveSettings.parse({"model": os.fspath(model), **settings})
     s.outline()
+    if s.init in CALIBRATED:
+        s.require_sources()
     tokenizer = pretrained.read_tokenizer(s.model)
     return LanguageModel(build_model(s, seed).eval(), tokenizer, pretrained.read_config(s.model))
 

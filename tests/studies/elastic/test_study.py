@@ -127,6 +127,13 @@ def test_torchrun_trains_the_runs_that_one_process_does(base, results, tmp_path)
         torch.testing.assert_close(weights(first.folder), weights(second.folder), atol=5e-4, rtol=0)
 
 
+def test_bfloat16_trains_to_nearly_the_same_loss(base, tmp_path):
+    own = {"conditioning": True, "experts": 4, "eval_loops": 4}
+    arms = {name: own | {"precision": name} for name in ("float32", "bfloat16")}
+    first, second = STUDY.scores(slotlib.sweep("elastic", arms, base, out=tmp_path)).loss
+    assert 0 < abs(first - second) < 0.01
+
+
 def test_the_tables_agree_where_they_must(results):
     caches = results.table("caches").pivot(index="loops", columns="cache", values="loss")
     assert caches.last_loop[1] == pytest.approx(caches.per_loop[1], abs=1e-6)

@@ -106,6 +106,13 @@ def test_a_rate_that_is_too_high_fails_a_stage_but_not_a_search(base, tmp_path, 
     )
 
 
+def test_bfloat16_trains_to_nearly_the_same_loss(base, tmp_path):
+    own = {"init": "average", "rank": 2, "own_norms": True, "exits": "weighted"}
+    arms = {name: own | {"precision": name} for name in ("float32", "bfloat16")}
+    first, second = STUDY.scores(slotlib.sweep("recursive", arms, base, out=tmp_path)).loss
+    assert 0 < abs(first - second) < 0.01
+
+
 def test_a_gate_that_always_or_never_opens_scores_as_that_loop(results):
     own = results.only("exits")
     by_loop = own.table("metrics").query("text == 'held out' and when == 'after'").loss
@@ -162,6 +169,7 @@ def test_what_a_model_cannot_do_is_named(base, tmp_path):
         (lambda: model.generate("a", batching="depth"), "batching must be"),
         (lambda: model.save(base["model"]), "already exists"),
         (lambda: model.export(tmp_path / "plain"), "prefixes has no plain form"),
+        (lambda: recursive.convert(base["model"], init="fitted"), "context must be at most"),
         (lambda: recursive.convert(base["model"], lr=1), "no setting of a conversion"),
     ]:
         with pytest.raises(slotlib.BadInput, match=cause):
