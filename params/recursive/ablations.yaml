@@ -15,6 +15,7 @@ arms:
   average_rank_128: {init: average, rank: 128}
   average_rank_256: {init: average, rank: 256}
   average_rank_512: {init: average, rank: 512}
+  average_rank_512_own_norms: {init: average, rank: 512, own_norms: true}
   average_rank_512_zero: {init: average, rank: 512, adapter_init: zero}
   average_prefix: {init: average, prefix: 32}
   three_loops: {loops: 3}
