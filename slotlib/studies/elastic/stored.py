@@ -18,7 +18,8 @@ class Trained(nn.Module):
     def __init__(self, settings: ElasticSettings, tokenizer: str, seed: int = 0) -> None:
         super().__init__()
         self.settings, self.tokenizer = settings, tokenizer
-        self.network = Elastic(settings.shape, settings.design, seed)
+        parts = settings.lookup.parts() if settings.task == "hops" else None
+        self.network = Elastic(settings.shape, settings.design, seed, parts)
         encoded = torch.tensor(list(tokenizer.encode()), dtype=torch.uint8)
         self.register_buffer("tokenizer_bytes", encoded)
 

@@ -180,12 +180,13 @@ def test_stopping_while_decoding_is_what_gets_scored(design):
 def test_each_answer_is_where_its_pointers_lead(nodes, seed):
     task = Hops(nodes, nodes - 1, questions=4)
     inputs, targets = task.sample(2, np.random.default_rng(seed))
-    assert inputs.max() < task.vocabulary
+    assert task.parts()[inputs].max() < task.vocabulary
+    assert len(task.parts().unique(dim=0)) == len(task.parts())
     assert ((task.hops(inputs) > 0) == (targets != UNSCORED)).all()
     for row, answers in zip(inputs.tolist(), targets[:, nodes:].tolist(), strict=True):
-        table = dict(divmod(token - nodes, nodes) for token in row[:nodes])
+        table = dict(divmod(token, nodes) for token in row[:nodes])
         for question, answer in zip(row[nodes:], answers, strict=True):
-            further, node = divmod(question - task.first_question, nodes)
+            further, node = divmod(question - nodes**2, nodes)
             for _ in range(further + 1):
                 node = table[node]
             assert node == answer

@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from ....nets.decoder import Decoder, Hidden, Layer, Shape, Tokens, randomize
@@ -43,8 +43,15 @@ class Pass:
 
 
 class Elastic(nn.Module):
-    def __init__(self, shape: Shape, design: Design, seed: int = 0) -> None:
+    """With `parts`, a token's embedding is the sum of those of several words."""
+
+    parts: Int[Tensor, "token part"] | None
+
+    def __init__(
+        self, shape: Shape, design: Design, seed: int = 0, parts: Tensor | None = None
+    ) -> None:
         super().__init__()
+        self.register_buffer("parts", parts, persistent=False)
         before, middle, after = design.blocks
         self.shape, self.design = shape, design
         self.outer = Decoder(replace(shape, layers=before + after))
@@ -98,7 +105,8 @@ class Elastic(nn.Module):
 
     def enter(self, tokens: Tokens, at: Rows, trip: Pass) -> Hidden:
         layers = list(self.outer.layers)[: self.design.blocks[0]]
-        return self._run(layers, self.outer.embed(tokens, at.positions), at, trip)
+        x = self.outer.embed(tokens if self.parts is None else self.parts[tokens], at.positions)
+        return self._run(layers, x if self.parts is None else x.sum(-2), at, trip)
 
     def step(self, state: Hidden, first: Hidden, loop: int, at: Rows, trip: Pass) -> Hidden:
         """What loop number `loop`, counted from 1, adds to the state."""
