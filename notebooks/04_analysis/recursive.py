@@ -140,6 +140,7 @@ Finding(
 )
 
 # %%
+own_norms = small.get("average_rank_512_own_norms", float("nan"))
 sized = ablations.only(
     "full", "stepwise", "average", "average_rank_*[!o]", "three*", "fitted", "split"
 )
@@ -149,8 +150,10 @@ Finding(
     figures.loss_by_size(sized),
     "The same runs, against their size. Right of *full*, adapters cost more than folding saved.",
     claim(
-        small.get("split", 0) < small.get("average_rank_256", 0),
-        "*Split* beats the published start at a rank that is as large as the full model.",
+        own_norms < small.get("average_rank_512", 0) - 0.5,
+        f"""Rank alone buys little here. With shared norms and biases, rank 512 ends
+        {number(small.get("average_rank_512", 0), 2)} nats above the full model. With each depth's own,
+        it ends {number(own_norms, 2)} above.""",
     ),
     by_arm(sized),
     sized.source,
@@ -205,6 +208,9 @@ Finding(
 
 # %%
 strict = gated[gated.arm == "exits_strict"] if len(gated) else gated
+loose = gated[gated.arm == "exits_weighted_distilled"] if len(gated) else gated
+best_relaxed = max(loose.get("tokens a second", ()), default=float("nan"))
+best_relaxed /= figure_of(loose, "tokens a second", rule="off", batching="sequence")
 strict_exits = tables.by_exit(main.only("exits_strict"))
 idle = figure_of(strict_exits, "loop 1, after") < figure_of(strict_exits, "loop 2, after") + 0.05
 oracle = {"rule": "oracle", "deep_keys": "copy", "batching": "depthwise"}
@@ -225,7 +231,8 @@ Finding(
         {number(real, 2)}, or {number(figure_of(strict, "headless times static", **oracle), 2)} with
         the head left out. Sequence batching alone gives
         {number(figure_of(strict, "times static", rule="off", batching="sequence"), 2)}.
-        {claim(idle, "Its exits cost so little loss because its second loop has not yet learned to help.", "")}""",
+        {claim(idle, "Its exits cost so little loss because its second loop has not yet learned to help.", "")}
+        {claim(best_relaxed < 1.2, f"For the split model, no rule is more than {number(best_relaxed, 2)} times as fast as sequence batching with no exits.", "")}""",
     ),
     gated,
     gated_source,
@@ -267,7 +274,8 @@ display(
 # frequent words. It learns whether this loop's prediction is the last loop's.
 #
 # **Tuning.** Each kind of model tried three rates on validation documents, and took its best. The
-# source model and the two new starts were chosen on those documents too.
+# source model and the two new starts were chosen on those documents too. *Fitted* takes the rate of
+# *split*, and the published starts all take that of *stepwise* in the ablations.
 
 # %%
 texts = sections.everything.table("texts").drop(columns=["arm", "seed"]).drop_duplicates()
@@ -305,13 +313,14 @@ for name in sorted(set(sections) - {"main", "ablations", "pythia"}):
 # | What is trained | Everything. | All but the embeddings and the head, unless `train_embeddings` is set. The random controls keep the source's too. |
 # | Softmax | Whole. | Sampled in training. |
 # | Norms and biases | Shared. | Kept for each depth in the relaxed headline arms. |
-# | Early exits | A long later phase. | A short one, mostly on the split model. |
+# | Early exits | A later phase of the source's recipe. | A short phase, mostly after our split start. |
 # | Distillation's weight | Not among the facts that we have. | Equal to that of the text. |
 #
 # ### Limits
 #
 # - The budget is a few hundred thousand times smaller than the source's. It rewards a good start, and
 #   says little about where long uptraining would end.
+# - Our two starts get the same tokens as the others, but more computation: they read some twice.
 # - *Split* is a fold in its shape and in how it is served. But no MLP neuron works at two depths, so it
 #   is closer to pruning than to reuse, and half of each MLP call is wasted. It needs biases, which
 #   Llama models lack. *Fitted* has neither limit.
