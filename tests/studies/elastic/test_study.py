@@ -123,8 +123,12 @@ def test_torchrun_trains_the_runs_that_one_process_does(base, results, tmp_path)
     assert set(together.fact("processes").values) == {2}
     for first, second in zip(results.runs, together.runs, strict=True):
         assert first.folder.name == second.folder.name
-        # Adam magnifies rounding, but one wrong step would move a weight by 3e-3.
-        torch.testing.assert_close(weights(first.folder), weights(second.folder), atol=5e-4, rtol=0)
+        ours, theirs = weights(first.folder), weights(second.folder)
+        assert ours.keys() == theirs.keys()
+        # One process fits the stopper, afterwards. Adam magnifies rounding, but one wrong step
+        # would move a weight by 3e-3.
+        for name in (name for name in ours if ".stopper." not in name):
+            torch.testing.assert_close(ours[name], theirs[name], atol=5e-4, rtol=0)
 
 
 def test_bfloat16_trains_to_nearly_the_same_loss(base, tmp_path):
