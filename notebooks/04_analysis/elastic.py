@@ -24,9 +24,10 @@ from slotlib.lab.prose import (
     number,
     percent,
 )
+from slotlib.lab.results import difference
 from slotlib.lab.stats import Estimate
 from slotlib.studies.elastic import figures, tables
-from slotlib.studies.elastic.tables import difference, losses
+from slotlib.studies.elastic.tables import losses
 
 sections = slotlib.load_results("elastic", out)
 main, ablations, hops = sections["main"], sections["ablations"], sections["hops"]

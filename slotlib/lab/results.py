@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from . import workspace
@@ -154,6 +155,15 @@ class Results:
 
     def _repr_markdown_(self) -> str:
         return f"{Table(self.summary())._repr_markdown_()}\n\n{self.source}"
+
+
+def difference(first: pd.Series, second: pd.Series) -> Estimate:
+    """Of two scores that are indexed by seed, over the seeds that both have."""
+    return Estimate.of((first - second).dropna())
+
+
+def finite_check(losses: pd.Series) -> Check:
+    return Check("every loss is finite", bool(np.isfinite(losses).all()), f"{len(losses)} values")
 
 
 def learning_check(claim: str, judged: Results, failing: Iterable[str]) -> list[Check]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from ...lab.errors import BadInput
+from ...lab.errors import BadInput, named_faults
 from ...lab.settings import Checked, Settings, require_memory, setting, sorted_integers, split_list
 from ...nets import corpora
 from ...nets.decoder import Shape
@@ -133,10 +133,8 @@ class ElasticSettings(Settings):
     @property
     def shape(self) -> Shape:
         words = self.vocabulary if self.task == "text" else self.lookup.vocabulary
-        sizes, head = (
-            (sum(self.design.blocks), self.width, self.mlp_width),
-            self.width // self.heads,
-        )
+        sizes = sum(self.design.blocks), self.width, self.mlp_width
+        head = self.width // self.heads
         return Shape(words, self.length, *sizes, self.heads, self.heads, head, head)
 
     @property
@@ -176,15 +174,15 @@ class ElasticSettings(Settings):
 
     def require_sources(self) -> None:
         if not self.device.startswith("cuda"):
-            try:
+            with named_faults():
                 require_memory(self._gigabytes(), "raise ranks, or lower the model's size")
-            except ValueError as error:
-                raise BadInput(str(error)) from None
         if self.task == "text":
             corpus = corpora.read_corpus(self.text, self.text_hash)
             for split in ("train", self.eval_split):
                 # No tokenizer is learned yet, but none gives more tokens than bytes.
-                size = sum(len(text.encode(errors="replace")) for text in corpus.part(split))
+                # Every document has a byte, so the first few settle it.
+                first = corpus.part(split)[: self.context]
+                size = sum(len(text.encode(errors="replace")) for text in first)
                 if size < self.context:
                     raise BadInput(
                         f"the {split} part of {corpus.name} has {size:,} bytes, too few for a "

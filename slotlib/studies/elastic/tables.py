@@ -2,11 +2,10 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 
 from ...lab.prose import interval, label, number
-from ...lab.results import Results, learning_check
+from ...lab.results import Results, difference, finite_check, learning_check
 from ...lab.stats import Estimate
 from ...lab.study import Check
 from . import published
@@ -20,10 +19,7 @@ def scores(results: Results) -> pd.DataFrame:
 
 
 def checks(results: Results) -> list[Check]:
-    losses = scores(results).loss
-    found = [
-        Check("every loss is finite", bool(np.isfinite(losses).all()), f"{len(losses)} values")
-    ]
+    found = [finite_check(scores(results).loss)]
     judged = results.where(lambda run: run.record["steps"] >= STEPS_TO_JUDGE)
     guessing = set()
     for run in judged.runs:
@@ -37,11 +33,6 @@ def losses(results: Results, loops: int) -> pd.Series:
     """One arm's loss at k, by seed."""
     rows = scores(results)
     return rows[rows.loops == loops].set_index("seed").loss
-
-
-def difference(first: pd.Series, second: pd.Series) -> Estimate:
-    """Paired by seed: the arms of a seed start alike and read the same text in the same order."""
-    return Estimate.of((first - second).dropna())
 
 
 def against(results: Results, baseline: Results) -> pd.DataFrame:

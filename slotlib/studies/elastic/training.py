@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ...lab.files import read_record
+from ...lab.machine import has_native_bfloat16
 from ...lab.store import RECORD
 from ...lab.study import Job
 from ...lab.training import OPTIMIZER, WEIGHTS, finish, fit, rise_and_fall
@@ -58,7 +59,7 @@ def train(job: Job[ElasticSettings]) -> dict[str, Any]:
     if parent and earlier["steps"] < s.last_step:
         restore_moments(parent / OPTIMIZER, network, optimizer)
     bfloat16 = s.precision == "bfloat16" or (
-        s.precision == "auto" and job.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        s.precision == "auto" and job.device.type == "cuda" and has_native_bfloat16(job.device)
     )
     objective = shared_out(Objective(network, s.balance_weight, bfloat16))
 

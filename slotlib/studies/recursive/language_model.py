@@ -117,9 +117,10 @@ def convert(model: str | Path, seed: int = 0, **settings: Any) -> LanguageModel:
     for name in set(settings) & set(RecursiveSettings.model_fields) - set(CONVERSION):
         raise BadInput(f"{name} is no setting of a conversion; those are {', '.join(CONVERSION)}")
     s = RecursiveSettings.parse({"model": os.fspath(model), **settings})
-    s.outline()
     if s.init in CALIBRATED:
         s.require_sources()
+    else:
+        s.outline()
     tokenizer = pretrained.read_tokenizer(s.model)
     return LanguageModel(build_model(s, seed).eval(), tokenizer, pretrained.read_config(s.model))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...lab.prose import label, number
-from ...lab.results import Results, learning_check
+from ...lab.results import Results, difference, finite_check, learning_check
 from ...lab.stats import Estimate
 from ...lab.study import Check
 from . import published
@@ -36,10 +36,7 @@ def scores(results: Results) -> pd.DataFrame:
 
 
 def checks(results: Results) -> list[Check]:
-    losses = results.table("metrics").loss
-    found = [
-        Check("every loss is finite", bool(np.isfinite(losses).all()), f"{len(losses)} values")
-    ]
+    found = [finite_check(results.table("metrics").loss)]
     # Training the early exits may cost the last one something.
     judged = results.where(
         lambda run: (
@@ -54,12 +51,11 @@ def loss(results: Results) -> Estimate:
     return Estimate.of(scores(results).get("loss", ()))
 
 
-def gap(results: Results, full: Results) -> Estimate:
-    """One arm's loss above that of the full model, paired by seed."""
-    if not (results and full):
+def gap(results: Results, other: Results) -> Estimate:
+    """One arm's loss above that of another, paired by seed."""
+    if not (results and other):
         return Estimate(())
-    own, theirs = (scores(each).set_index("seed").loss for each in (results, full))
-    return Estimate.of((own - theirs).dropna())
+    return difference(*(scores(each).set_index("seed").loss for each in (results, other)))
 
 
 def by_exit(results: Results) -> pd.DataFrame:
@@ -113,11 +109,7 @@ def orderings(sections: Mapping[str, Results]) -> pd.DataFrame:
     """An ordering holds, or is reversed, only if it does so on every seed that both arms have."""
     rows = []
     for section, better, worse, as_published in published.ORDERINGS:
-        both = scores(sections[section].only(better, worse))
-        gains = Estimate(())
-        if len(both) and both.arm.nunique() == 2:
-            paired = both.pivot(index="seed", columns="arm", values="loss").dropna()
-            gains = Estimate.of(paired[worse] - paired[better])
+        gains = gap(sections[section].only(worse), sections[section].only(better))
         verdict = "holds" if gains.min > 0 else "reversed" if gains.max < 0 else "seeds disagree"
         if len(gains) == 1 and abs(gains.mean) < CLOSE:
             verdict = "too close for one seed"
