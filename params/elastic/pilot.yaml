@@ -1,10 +1,13 @@
 # Which rate suits each kind of model? Each gets three, scored on validation documents.
-base: {train_steps: 300, eval_split: validation, eval_windows: 128, eval_loops: [1, 2, 3, 4]}
+base:
+  {vocabulary: 512, context: 64, width: 64, mlp_width: 192, heads: 2, middle_layers: 1,
+   initial_spread: 0.06, batch_size: 32, train_steps: 400,
+   eval_split: validation, eval_windows: 512, eval_loops: [1, 2, 3, 4]}
 arms:
-  baseline_1e-3: &baseline {loops: 1, update: replace, eval_loops: 1, lr: 1e-3}
-  baseline_3e-3: {<<: *baseline, lr: 3e-3}
-  baseline_1e-2: {<<: *baseline, lr: 1e-2}
-  override_1e-3: {lr: 1e-3}
+  baseline_3e-3: &baseline {loops: 1, update: replace, eval_loops: 1, lr: 3e-3}
+  baseline_6e-3: {<<: *baseline, lr: 6e-3}
+  baseline_12e-3: {<<: *baseline, lr: 12e-3}
   override_3e-3: {lr: 3e-3}
-  override_1e-2: {lr: 1e-2}
+  override_6e-3: {lr: 6e-3}
+  override_12e-3: {lr: 12e-3}
 seeds: [0]

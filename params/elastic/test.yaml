@@ -8,5 +8,5 @@ arms:
   one_loop: {loops: 1, pause_share: 0.5, eval_loops: 1}
   late_conditioned: {after: one_loop, conditioning: true}
   experts: {experts: 4}
-  hops: {task: hops, nodes: 4, hops: 2, questions: 3}
+  hops: {task: hops, chains: 2, hops: 2}
 seeds: [0]

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class SlotlibError(Exception):
@@ -30,6 +32,14 @@ def named_faults() -> Iterator[None]:
         yield
     except ValueError as error:
         raise BadInput(str(error)) from None
+
+
+def optional(module: str, extra: str) -> Any:
+    """Imports what only one of the package's extras installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise BadInput(f"this needs {module}: pip install 'slotlib[{extra}]'") from None
 
 
 def brief(value: object, limit: int = 60) -> str:

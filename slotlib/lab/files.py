@@ -99,17 +99,23 @@ def read_user_text(path: Path, limit: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def require_format(version: object, origin: object) -> None:
+    if not isinstance(version, int):
+        raise BadInput(f"{origin} is damaged or was not written by slotlib")
+    if version > FORMAT_VERSION:
+        raise BadInput(
+            f"{origin} has format {version}, and this slotlib reads up to "
+            f"{FORMAT_VERSION}; upgrade slotlib to open it"
+        )
+
+
 def parse_record(text: str | bytes, origin: Path) -> dict[str, Any]:
     try:
         record = json.loads(text)
-        newer = record["format"] > FORMAT_VERSION
+        version = record["format"]
     except (ValueError, KeyError, TypeError):
-        raise BadInput(f"{origin} is damaged or was not written by slotlib") from None
-    if newer:
-        raise BadInput(
-            f"{origin} has format {record['format']}, and this slotlib reads up to "
-            f"{FORMAT_VERSION}; upgrade slotlib to open it"
-        )
+        record, version = {}, None
+    require_format(version, origin)
     return record
 
 

@@ -134,15 +134,17 @@ class Layer(nn.Module):
 
 
 @torch.no_grad()
-def randomize(module: nn.Module, depth: int, generator: torch.Generator) -> None:
+def randomize(
+    module: nn.Module, depth: int, generator: torch.Generator, spread: float = INITIAL_SPREAD
+) -> None:
     """GPT-2's start: the matrices that write to the residual stream shrink with the depth."""
     for name, part in module.named_modules():
         if isinstance(part, Linear):
             shrink = math.sqrt(2 * depth) if name.endswith(("out", "down")) else 1
-            part.weight.normal_(0, INITIAL_SPREAD / shrink, generator=generator)
+            part.weight.normal_(0, spread / shrink, generator=generator)
         if isinstance(part, Decoder):
             for table in part.embeddings.values():
-                table.normal_(0, INITIAL_SPREAD, generator=generator)
+                table.normal_(0, spread, generator=generator)
 
 
 def next_tokens(

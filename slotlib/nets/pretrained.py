@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from ..lab.errors import BadInput, SlotlibError, brief
+from ..lab.errors import BadInput, SlotlibError, brief, optional
 from .decoder import Decoder, Shape
 from .families import FAMILIES
 
@@ -18,28 +18,26 @@ NO_CODE = {"trust_remote_code": False}
 
 
 def transformers() -> Any:
-    try:
-        import transformers
-    except ImportError:
-        raise BadInput("language models need transformers: pip install 'slotlib[text]'") from None
-    return transformers
+    return optional("transformers", "text")
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Progress bars would be saved in notebooks."""
+    """Progress bars and notes on tied weights would be saved in notebooks."""
     logging = transformers().utils.logging
-    shown = logging.is_progress_bar_enabled()
+    shown, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
     logging.disable_progress_bar()
+    logging.set_verbosity_error()
     try:
         yield
     finally:
+        logging.set_verbosity(verbosity)
         if shown:
             logging.enable_progress_bar()
 
 
 @contextmanager
-def _loading(what: str, source: str) -> Iterator[None]:
+def loading(what: str, source: str) -> Iterator[None]:
     try:
         with quietly():
             yield
@@ -68,7 +66,7 @@ def config_from(values: dict[str, Any]) -> Any:
 
 @lru_cache(maxsize=8)
 def _config_text(source: str, folder_changed: int) -> str:
-    with _loading("model", source):
+    with loading("model", source):
         path = transformers().utils.cached_file(source, "config.json")
         return Path(path).read_text(encoding="utf-8")
 
@@ -78,7 +76,7 @@ def read_config(source: str) -> Any:
     if os.path.isdir(source) and not own.is_file():
         raise BadInput(f"{source} holds no config.json, so it is no Hugging Face model")
     text = _config_text(source, own.stat().st_mtime_ns if os.path.isdir(source) else 0)
-    with _loading("model", source):
+    with loading("model", source):
         return config_from(json.loads(text))
 
 
@@ -87,7 +85,7 @@ def shape_of(config: Any) -> Shape:
 
 
 def read_tokenizer(source: str) -> Any:
-    with _loading("tokenizer of", source):
+    with loading("tokenizer of", source):
         tokenizer = transformers().AutoTokenizer.from_pretrained(source, **NO_CODE)
     # Without its files, transformers builds a tokenizer that knows only its special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) or tokenizer.eos_token_id is None:
@@ -95,15 +93,18 @@ def read_tokenizer(source: str) -> Any:
     return tokenizer
 
 
-def read_their_model(source: str) -> Any:
-    options = {"config": read_config(source), "dtype": torch.float32, **NO_CODE}
-    with _loading("model", source):
-        model, notes = transformers().AutoModelForCausalLM.from_pretrained(
-            source, output_loading_info=True, **options
-        )
+def read_network(kind: Any, source: str, config: Any) -> Any:
+    """`kind` is one of transformers' Auto classes."""
+    options = {"config": config, "dtype": torch.float32, **NO_CODE}
+    with loading("model", source):
+        model, notes = kind.from_pretrained(source, output_loading_info=True, **options)
     if notes["missing_keys"]:
         raise BadInput(f"{source} lacks the weight {min(notes['missing_keys'])}")
     return model.eval()
+
+
+def read_their_model(source: str) -> Any:
+    return read_network(transformers().AutoModelForCausalLM, source, read_config(source))
 
 
 @torch.no_grad()

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 
 from ...lab import workspace
 from ...lab.errors import BadInput
-from ...lab.results import Sections
+from ...lab.results import Sections, StoredRun
 from ...lab.timing import MATMUL_GIGAFLOP, matmuls, median_seconds
 from ...lab.training import WEIGHTS
 from ...nets import pretrained
@@ -30,7 +30,7 @@ from .training import make_optimizer
 
 Rows = list[dict[str, Any]]
 Work = Callable[[], object]
-ROUNDS, UPDATES, PROMPT = 9, 40, 96
+ROUNDS, UPDATES, PROMPT = 31, 40, 96
 
 
 def _random_windows(s: ElasticSettings) -> Tokens:
@@ -137,13 +137,8 @@ def decoding(device: torch.device) -> Rows:
 
 
 @torch.no_grad()
-def stopping(device: torch.device) -> Rows:
-    """Decodes held-out text with the first local run that has a stopper."""
-    runs = Sections(STUDY, workspace.default_out()).everything.runs
-    able = [run for run in runs if not run.published and run.settings["stopper_windows"]]
-    if not able:
-        raise BadInput("this benchmark needs a model with a stopper; `slotlib run elastic` has one")
-    trained = load_trained(able[0].folder / WEIGHTS).to(device)
+def _stopping(run: StoredRun, device: torch.device) -> Rows:
+    trained = load_trained(run.folder / WEIGHTS).to(device)
     s, network = trained.settings, trained.network
     inputs, targets = (each.to(device) for each in Data(s, trained.tokenizer).held_out())
     budgets, rows = [s.loops, *(b for b in s.eval_mean_loops if b < s.loops)], []
@@ -153,20 +148,29 @@ def stopping(device: torch.device) -> Rows:
         # With every loop, the stopper is not asked at all.
         mean_loops = None if budget == s.loops else budget
         for part in inputs[: max(size, 4)].split(size):
-            Reader(network, len(part), s.context, s.loops, mean_loops=mean_loops).follow(part)
+            Reader(network, len(part), s.length, s.loops, mean_loops=mean_loops).follow(part)
 
     for size in (1, 32):
-        times = _warm_medians([partial(decode, size, budget) for budget in budgets], device, 3)
+        times = _warm_medians([partial(decode, size, budget) for budget in budgets], device, 7)
         rows += [
-            {"run": able[0].record["run"], "sequences at once": size, "budget": float(budget)}
-            | {
-                "loops": scores["loops"],
-                "loss": scores["loss"],
-                "time saved": 1 - seconds / times[0],
-            }
+            {"task": s.task, "arm": run.arm, "sequences at once": size, "budget": float(budget)}
+            | {"loops": scores["loops"], "loss": scores["loss"]}
+            | {"time saved": 1 - seconds / times[0], "run": run.record["run"]}
             for budget, scores, seconds in zip(budgets, scored, times, strict=True)
         ]
     return rows
+
+
+def stopping(device: torch.device) -> Rows:
+    """Decodes held-out sequences of each task, with its longest local run that has a stopper."""
+    runs = Sections(STUDY, workspace.default_out()).everything.runs
+    able = [run for run in runs if not run.published and run.settings["stopper_windows"]]
+    if not able:
+        raise BadInput("this benchmark needs a model with a stopper; `slotlib run elastic` has one")
+    longest: dict[str, StoredRun] = {}
+    for run in sorted(able, key=lambda run: -run.record["tokens"]):
+        longest.setdefault(run.settings["task"], run)
+    return [row for run in longest.values() for row in _stopping(run, device)]
 
 
 SUITES: dict[str, Callable[[torch.device], Rows]] = {

@@ -20,7 +20,7 @@ TOKENS_AT_ONCE = 4_096
 Numbers = Annotated[tuple[float, ...], BeforeValidator(split_list)]
 LoopCounts = Annotated[tuple[int, ...], sorted_integers(1, MOST_LOOPS)]
 KEPT_BY_A_LATER_PHASE = (
-    *("task", "text", "text_hash", "vocabulary", "context", "nodes", "hops", "questions"),
+    *("task", "text", "text_hash", "vocabulary", "context", "chains", "hops"),
     *("width", "mlp_width", "heads", "input_layers", "middle_layers", "output_layers"),
     *("update", "reinject", "experts", "active_experts", "batch_size", "train_steps"),
 )
@@ -40,13 +40,12 @@ class ElasticSettings(Settings):
         {"eval_loops", "eval_windows", "eval_split", "eval_cache_windows", "eval_mean_loops"}
     )
 
-    task: Literal["text", "hops"] = setting("text", "predict text, or follow pointers")
+    task: Literal["text", "hops"] = setting("text", "predict text, or follow chains of names")
     text: str = setting("python-docstrings", "a named corpus, a file or a folder")
     vocabulary: int = setting(2_048, "of a tokenizer learned from the text", ge=257, le=2**20)
     context: int = setting(128, "tokens in a window of text", ge=2, le=2**20)
-    nodes: int = setting(12, "hops: pointers in a table", ge=2, le=1_000)
-    hops: int = setting(6, "hops: the most that a question asks for", ge=1)
-    questions: int = setting(12, "hops: questions after each table", ge=1, le=10_000)
+    chains: int = setting(4, "hops: chains of names in a sequence", ge=2, le=32)
+    hops: int = setting(6, "hops: links from the end of a chain to its start", ge=1, le=63)
 
     width: int = setting(128, "of the state", ge=2, le=2**16)
     mlp_width: int = setting(384, "of each MLP, or of a token's experts together", ge=1, le=2**18)
@@ -54,6 +53,7 @@ class ElasticSettings(Settings):
     input_layers: int = setting(1, "a layer is two sublayers", ge=0, le=1_000)
     middle_layers: int = setting(2, "these run k times", ge=1, le=1_000)
     output_layers: int = setting(1, "these read the last state", ge=0, le=1_000)
+    initial_spread: float = setting(0.02, "of the random matrices and embeddings", gt=0, le=10)
     update: Rule = setting("adaptive_delta", "how a loop changes the state")
     reinject: bool = setting(False, "add the input block's output to each loop's input")
     conditioning: bool = setting(False, "once depths are mixed, tell the layers i and k")
@@ -95,7 +95,7 @@ class ElasticSettings(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        weights, is_text = self.loop_weights, self.task == "text"
+        weights = self.loop_weights
         for broken, message in [
             (self.width % (2 * self.heads), "width must be a multiple of twice the heads"),
             (self.batch_size % self.ranks, f"batch_size must be a multiple of ranks, {self.ranks}"),
@@ -104,17 +104,12 @@ class ElasticSettings(Settings):
                 f"loop_weights must list {self.loops} numbers from 0, one for each k, not all 0",
             ),
             (weights and self.sampling == "fixed", "a fixed depth takes no loop_weights"),
-            (not is_text and self.hops >= self.nodes, "hops must be below nodes"),
             (self.replay and not self.experts, "replay needs experts"),
             (
                 self.experts and self.active_experts > min(self.experts, self.mlp_width),
                 "active_experts must be at most experts, and at most mlp_width",
             ),
             (self.stopper_windows and self.loops == 1, "stopper_windows needs at least two loops"),
-            (
-                not is_text and (self.stopper_windows or self.eval_cache_windows),
-                "stopper_windows and eval_cache_windows need task: text",
-            ),
             (not self.eval_loops, "eval_loops must list at least one k"),
             (min(self.eval_mean_loops, default=1) < 1, "eval_mean_loops must list numbers from 1"),
         ]:
@@ -124,11 +119,11 @@ class ElasticSettings(Settings):
 
     @property
     def lookup(self) -> Hops:
-        return Hops(self.nodes, self.hops, self.questions)
+        return Hops(self.chains, self.hops)
 
     @property
     def length(self) -> int:
-        return self.context if self.task == "text" else self.nodes + self.questions
+        return self.context if self.task == "text" else self.lookup.length
 
     @property
     def shape(self) -> Shape:
@@ -142,7 +137,7 @@ class ElasticSettings(Settings):
         return Design(
             (self.input_layers, self.middle_layers, self.output_layers), self.loops, self.update,
             self.reinject, self.conditioning * self.conditioning_rank, self.experts,
-            self.active_experts, self.replay,
+            self.active_experts, self.replay, self.initial_spread,
         )  # fmt: skip
 
     @property

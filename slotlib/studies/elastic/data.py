@@ -1,4 +1,4 @@
-"""A run's sequences: text through a tokenizer learned from it, or tables of pointers."""
+"""A run's sequences: text through a tokenizer learned from it, or chains of names."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...lab.errors import BadInput
+from ...lab.errors import optional
 from ...nets.corpora import Split, read_corpus
 from ...nets.decoder import Tokens
 from ...nets.windows import Windows
@@ -17,17 +17,9 @@ TOKENIZER_CHARACTERS, EVALUATION_SEED = 4_000_000, 0
 STREAMS = {"train": 0, "validation": 1, "test": 2}
 
 
-def _tokenizers() -> Any:
-    try:
-        import tokenizers
-    except ImportError:
-        raise BadInput("text needs the tokenizers package: pip install 'slotlib[text]'") from None
-    return tokenizers
-
-
 @lru_cache(maxsize=2)
 def _learn(text: str, digest: str, vocabulary: int) -> str:
-    documents, library = read_corpus(text, digest).part("train"), _tokenizers()
+    documents, library = read_corpus(text, digest).part("train"), optional("tokenizers", "text")
     count = np.searchsorted(np.cumsum([*map(len, documents)]), TOKENIZER_CHARACTERS) + 1
     by_byte = library.pre_tokenizers.ByteLevel
     tokenizer = library.Tokenizer(library.models.BPE())
@@ -42,12 +34,12 @@ def _learn(text: str, digest: str, vocabulary: int) -> str:
 
 
 def learn_tokenizer(s: ElasticSettings) -> str:
-    """Byte-level BPE from training documents, as JSON. Pointers need none."""
+    """Byte-level BPE from training documents, as JSON. Chains need none."""
     return _learn(s.text, s.text_hash, s.vocabulary) if s.task == "text" else ""
 
 
 def open_tokenizer(definition: str) -> Any:
-    return _tokenizers().Tokenizer.from_str(definition)
+    return optional("tokenizers", "text").Tokenizer.from_str(definition)
 
 
 @lru_cache(maxsize=3)
@@ -71,7 +63,7 @@ class Data:
         s = self.settings
         return _windows(self.tokenizer, s.text, s.text_hash, split, s.context)
 
-    def _take(self, split: Split, first: int, count: int, seed: int) -> tuple[Tokens, Tokens]:
+    def take(self, split: Split, first: int, count: int, seed: int) -> tuple[Tokens, Tokens]:
         if self.settings.task == "hops":
             rng = np.random.default_rng([STREAMS[split], seed, first])
             return self.settings.lookup.sample(count, rng)
@@ -81,10 +73,10 @@ class Data:
     def batch(self, step: int, seed: int) -> tuple[Tokens, Tokens]:
         """The same for every arm of a seed."""
         size = self.settings.batch_size
-        return self._take("train", step * size, size, seed)
+        return self.take("train", step * size, size, seed)
 
     def held_out(self) -> tuple[Tokens, Tokens]:
         s, count = self.settings, self.settings.eval_windows
         if s.task == "text":
             count = min(count, len(self.windows(s.eval_split)))
-        return self._take(s.eval_split, 0, count, EVALUATION_SEED)
+        return self.take(s.eval_split, 0, count, EVALUATION_SEED)

@@ -19,7 +19,6 @@ from .models.decoding import Reader
 from .models.looped import Elastic, Logits
 from .models.stopping import with_stopping
 from .stored import load_trained
-from .task.hops import UNSCORED
 
 Batch = tuple[Tokens, Tokens]
 Rows = Iterator[dict[str, Any]]
@@ -31,11 +30,11 @@ def _parts(tokens: Tokens) -> tuple[Tokens, ...]:
 
 def score(
     predict: Callable[[Tokens], Logits], batch: Batch
-) -> tuple[Float[Tensor, " scored"], Bool[Tensor, " scored"]]:
-    """Each scored token's loss, and whether it was the likeliest."""
+) -> tuple[Float[Tensor, " token"], Bool[Tensor, " token"]]:
+    """Each token's loss, and whether it was the likeliest."""
     losses, right = [], []
     for inputs, targets in zip(*map(_parts, batch), strict=True):
-        logits, targets = predict(inputs)[targets != UNSCORED], targets[targets != UNSCORED]
+        logits, targets = predict(inputs).flatten(0, 1), targets.flatten()
         losses.append(F.cross_entropy(logits, targets, reduction="none"))
         right.append(logits.argmax(-1) == targets)
     return torch.cat(losses), torch.cat(right)
@@ -52,7 +51,7 @@ def _by_loops(s: ElasticSettings, network: Elastic, batch: Batch) -> dict[str, p
         losses, right = score(partial(network, loops=loops), batch)
         rows.append({"loops": loops} | _means(losses, right))
         if s.task == "hops":
-            asked = s.lookup.hops(batch[0])[batch[1] != UNSCORED]
+            asked = s.lookup.hops(batch[1]).flatten()
             by_hops += [
                 {"loops": loops, "hops": hops} | _means(losses[asked == hops], right[asked == hops])
                 for hops in asked.unique().tolist()
@@ -86,7 +85,7 @@ def _caches(s: ElasticSettings, network: Elastic, batch: Batch) -> Rows:
     """The per-loop cache gives what the full pass does, so only the other needs decoding."""
 
     def decode(inputs: Tokens, loops: int) -> Logits:
-        return Reader(network, len(inputs), s.context, loops, "last_loop").follow(inputs)
+        return Reader(network, len(inputs), s.length, loops, "last_loop").follow(inputs)
 
     some = batch[0][: s.eval_cache_windows], batch[1][: s.eval_cache_windows]
     for loops in range(1, s.loops + 1) if s.eval_cache_windows else ():

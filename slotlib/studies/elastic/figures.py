@@ -69,11 +69,10 @@ def accuracy_by_hops(elastic: Results, others: Results) -> Figure:
         own = rows.arm.isin(elastic.arms)
         rows["arm"] = rows.arm.where(~own, rows.arm + ", k=" + rows.loops.astype(str))
         _lines(axes, rows, "hops", "accuracy")
-        # No answer is the node that was asked about.
-        chance = 1 / ((elastic + others).runs[0].settings["nodes"] - 1)
+        chance = 1 / (elastic + others).runs[0].settings["chains"]
         axes.axhline(chance, color=plots.GREY, linestyle=":", label="chance")
     plots.percent_axis(axes)
-    plots.label_axes(axes, "hops asked for", "right answers")
+    plots.label_axes(axes, "hops to the value", "right answers")
     plots.add_legend(figure)
     return figure
 

@@ -13,7 +13,6 @@ from torch.nn.parallel import DistributedDataParallel
 from ...nets.decoder import Tokens
 from .config import TOKENS_AT_ONCE
 from .models.looped import Elastic
-from .task.hops import UNSCORED
 
 
 def process() -> tuple[int, int]:
@@ -32,7 +31,7 @@ class Objective(nn.Module):
         trip = self.network.begin(loops, conditioned=conditioned)
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.autocast):
             logits = self.network(inputs, trip).flatten(0, 1)
-            loss = F.cross_entropy(logits, targets.flatten(), ignore_index=UNSCORED)
+            loss = F.cross_entropy(logits, targets.flatten())
         if imbalances := trip.routing.imbalances:
             loss = loss + self.balance_weight * torch.stack(imbalances).mean()
         return loss

@@ -89,5 +89,5 @@ def load_model(source: str | Path | Results) -> LanguageModel:
     name, path = locate_model("elastic", source)
     trained = load_trained(path)
     if trained.settings.task != "text":
-        raise BadInput(f"{name} was trained on pointers, and knows no text")
+        raise BadInput(f"{name} was trained on chains of names, and knows no text")
     return LanguageModel(trained.settings, trained.network, open_tokenizer(trained.tokenizer))

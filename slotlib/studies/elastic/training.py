@@ -54,7 +54,9 @@ def train(job: Job[ElasticSettings]) -> dict[str, Any]:
     else:
         trained = Trained(s, learn_tokenizer(s), job.seed)
     data, network = Data(s, trained.tokenizer), trained.to(job.device).network
-    data.held_out()  # Too little text should fail before training.
+    # Too little text should fail before training, and tokenizing is not training time.
+    data.held_out()
+    data.batch(0, job.seed)
     optimizer = make_optimizer(s, network)
     if parent and earlier["steps"] < s.last_step:
         restore_moments(parent / OPTIMIZER, network, optimizer)
@@ -87,11 +89,9 @@ def train(job: Job[ElasticSettings]) -> dict[str, Any]:
         save_moments(job.folder / OPTIMIZER, network, optimizer)
     if s.stopper_windows:
         # The windows that training would have read next, since it knows its own too well.
-        windows = data.windows("train").take(
-            s.last_step * s.batch_size, s.stopper_windows, job.seed
-        )
+        inputs, _ = data.take("train", s.last_step * s.batch_size, s.stopper_windows, job.seed)
         torch.manual_seed(job.seed)
-        network.stopper = fit_stopper(network, windows[:, :-1].to(job.device).split(STOPPER_BATCH))
+        network.stopper = fit_stopper(network, inputs.to(job.device).split(STOPPER_BATCH))
     facts = finish(job, trained, position) | _progress(s, earlier, position.cpu_seconds)
     facts |= {"precision": "bfloat16" if bfloat16 else "float32", "processes": processes}
     if s.task == "text":

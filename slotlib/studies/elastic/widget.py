@@ -3,7 +3,7 @@
 import html
 from typing import Any, get_args
 
-from ...lab.errors import BadInput
+from ...lab.errors import BadInput, optional
 from ...lab.prose import Headlines, number
 from .language_model import LanguageModel
 from .models.decoding import Policy
@@ -11,11 +11,7 @@ from .models.decoding import Policy
 
 def loop_slider(model: LanguageModel, prompt: str, **options: Any) -> Any:
     """The loss is the prompt's own. The slider goes on to twice the trained number of loops."""
-    try:
-        import ipywidgets as widgets
-    except ImportError:
-        raise BadInput("the widget needs ipywidgets: pip install 'slotlib[lab]'") from None
-
+    widgets = optional("ipywidgets", "lab")
     most, settled = 2 * model.settings.loops, {"continuous_update": False}
     text = widgets.Textarea(prompt, description="prompt", layout={"width": "95%"}, **settled)
     loops = widgets.IntSlider(1, 1, most, description="loops", **settled)

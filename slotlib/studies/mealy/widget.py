@@ -3,7 +3,7 @@
 import html
 from typing import Any
 
-from ...lab.errors import BadInput
+from ...lab.errors import BadInput, optional
 from .exploring import ModelSource, load_model, run
 from .models.interventions import Freeze
 from .task.machine import parse_machine
@@ -13,11 +13,7 @@ SPARE_LOOPS = 6
 
 def step_through(table: str, actions: str, *models: ModelSource) -> Any:
     """Edit the table or the inputs, and see each model's answer at every position and loop."""
-    try:
-        import ipywidgets as widgets
-    except ImportError:
-        raise BadInput("the widget needs ipywidgets: pip install 'slotlib[lab]'") from None
-
+    widgets = optional("ipywidgets", "lab")
     loaded, wide = [load_model(model) for model in models], widgets.Layout(width="95%")
     rows = widgets.Textarea(table.strip(), description="table", rows=8, layout=wide)
     inputs = widgets.Text(actions, description="inputs", layout=wide)

@@ -3,18 +3,14 @@
 import html
 from typing import Any
 
-from ...lab.errors import BadInput
+from ...lab.errors import BadInput, optional
 from .stored_models import ModelSource
 from .tracing import Trace, Tracer
 
 
 def step_through(program: str, *models: ModelSource) -> Any:
     """Edit the program, drag the slider: the truth, each model's belief and its slots."""
-    try:
-        import ipywidgets as widgets
-    except ImportError:
-        raise BadInput("the widget needs ipywidgets: pip install 'slotlib[lab]'") from None
-
+    widgets = optional("ipywidgets", "lab")
     tracer = Tracer(models, None, None)
     wide = widgets.Layout(width="95%")
     text = widgets.Textarea(program, description="program", layout=wide)

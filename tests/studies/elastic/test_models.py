@@ -15,7 +15,7 @@ from slotlib.studies.elastic.models.experts import Routing
 from slotlib.studies.elastic.models.looped import Design, Elastic
 from slotlib.studies.elastic.models.stopping import fit_stopper, with_stopping
 from slotlib.studies.elastic.models.updates import Update
-from slotlib.studies.elastic.task.hops import UNSCORED, Hops
+from slotlib.studies.elastic.task.hops import Hops
 
 SHAPE = Shape(20, 16, 4, 8, 12, 2, 2, 4, 4)
 TOKENS = torch.randint(20, (3, 9), generator=torch.Generator().manual_seed(0))
@@ -176,17 +176,17 @@ def test_stopping_while_decoding_is_what_gets_scored(design):
     assert (reader.loops_run, len(taken.unique()) > 1) == (taken.sum(), True)
 
 
-@given(st.integers(2, 9), st.integers(0, 99))
-def test_each_answer_is_where_its_pointers_lead(nodes, seed):
-    task = Hops(nodes, nodes - 1, questions=4)
+@given(st.integers(2, 5), st.integers(1, 6), st.integers(0, 99))
+def test_each_answer_is_the_value_that_its_chain_leads_back_to(chains, most_hops, seed):
+    task = Hops(chains, most_hops)
     inputs, targets = task.sample(2, np.random.default_rng(seed))
     assert task.parts()[inputs].max() < task.vocabulary
     assert len(task.parts().unique(dim=0)) == len(task.parts())
-    assert ((task.hops(inputs) > 0) == (targets != UNSCORED)).all()
-    for row, answers in zip(inputs.tolist(), targets[:, nodes:].tolist(), strict=True):
-        table = dict(divmod(token, nodes) for token in row[:nodes])
-        for question, answer in zip(row[nodes:], answers, strict=True):
-            further, node = divmod(question - nodes**2, nodes)
-            for _ in range(further + 1):
-                node = table[node]
-            assert node == answer
+    for row, answers, hops in zip(inputs, targets, task.hops(targets), strict=True):
+        known = {value: (value, -1) for value in range(chains)}
+        for token, answer, taken in zip(row.tolist(), answers, hops, strict=True):
+            name, source = divmod(token, task.sources)
+            assert chains + name not in known
+            known[chains + name] = known[source][0], known[source][1] + 1
+            assert known[chains + name] == (answer, taken)
+        assert hops.max() == most_hops

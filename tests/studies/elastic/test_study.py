@@ -144,7 +144,7 @@ def test_the_tables_agree_where_they_must(results):
     routes = results.table("routes").query("loops == 4")
     assert list(routes.router_calls) == [8, 2]
     assert routes.loss.iloc[0] == results.only("experts").table("metrics").loss.iloc[3]
-    assert results.table("hops").query("loops == 1").tokens.sum() == 4 * 3
+    assert results.table("hops").query("loops == 1").tokens.sum() == 4 * 6
 
 
 def test_a_stored_model_writes_and_scores_text(results):

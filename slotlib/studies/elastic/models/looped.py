@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from ....nets.decoder import Decoder, Hidden, Layer, Shape, Tokens, randomize
+from ....nets.decoder import INITIAL_SPREAD, Decoder, Hidden, Layer, Shape, Tokens, randomize
 from ....nets.rows import Rows
 from .conditioning import Code, Conditioning
 from .experts import Experts, Routing
@@ -31,6 +31,7 @@ class Design:
     experts: int = 0
     active_experts: int = 2
     replay: bool = False
+    initial_spread: float = INITIAL_SPREAD
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Elastic(nn.Module):
         for layer in self.middle if design.experts else ():
             layer.mlp = Experts(narrow, design.experts, design.active_experts)
         self.update = Update(design.rule, shape.width)
-        randomize(self, sum(design.blocks), torch.Generator().manual_seed(seed))
+        generator = torch.Generator().manual_seed(seed)
+        randomize(self, sum(design.blocks), generator, design.initial_spread)
         self.conditioning: Conditioning | None = None
         self.stopper: Stopper | None = None
         if design.conditioning_rank:

@@ -1,11 +1,11 @@
-"""Multi-hop lookup: follow a table of pointers a given number of times.
+"""Multi-hop lookup: follow a chain of names back to its value.
 
-A sequence lists a random cycle, one token for each pointer, and then some questions:
+A sequence weaves several chains together, one token for each assignment:
 
-    2>0  0>3  1>2  3>1    2?1  2?3  0?2      the answers are  0  1  1
+    c=1  a=0  d=c  b=d  f=a  e=f      the answers are  1  0  1  1  0  0
 
-An attention layer can follow one pointer, so a model that is too shallow fails the long questions.
-The answers are targets and never inputs, so no question gives another away.
+`c=1` takes no hop, `d=c` one and `b=d` two. An attention layer can follow one link, so a model that
+is too shallow fails the far ends. The answers are targets and never inputs.
 """
 
 from dataclasses import dataclass
@@ -15,43 +15,47 @@ import torch
 from jaxtyping import Int
 from torch import Tensor
 
-UNSCORED = -100
 Sequences = Int[Tensor, "row token"]
 
 
 @dataclass(frozen=True)
 class Hops:
-    """A token's id is `nodes` times its label, plus a node.
+    """Each chain has its own value. A token's id is `sources` times its name, plus its source."""
 
-    A pointer's label is where it starts, and its node is where it leads. A question's label is
-    `nodes` plus one less than its hops, and its node is where it starts.
-    """
-
-    nodes: int
+    chains: int
     most_hops: int
-    questions: int
+
+    @property
+    def length(self) -> int:
+        """Also the number of names."""
+        return self.chains * (self.most_hops + 1)
+
+    @property
+    def sources(self) -> int:
+        """What can stand right of the sign: the values, which are the answers, then the names."""
+        return self.chains + self.length
 
     @property
     def vocabulary(self) -> int:
-        """The nodes, which are also the answers, and then the labels."""
-        return 2 * self.nodes + self.most_hops
+        """The sources, and then the names as they stand left of the sign."""
+        return self.sources + self.length
 
     def parts(self) -> Int[Tensor, "token two"]:
         """The words whose embeddings add up to each token's. Whole tokens learn too slowly."""
-        tokens = torch.arange(self.nodes * (self.nodes + self.most_hops))
-        return torch.stack([tokens % self.nodes, self.nodes + tokens // self.nodes], dim=1)
+        tokens = torch.arange(self.length * self.sources)
+        return torch.stack([tokens % self.sources, self.sources + tokens // self.sources], dim=1)
 
-    def hops(self, inputs: Sequences) -> Sequences:
-        """What each question asks for, and at most 0 for a pointer."""
-        return inputs // self.nodes - self.nodes + 1
+    @staticmethod
+    def hops(targets: Sequences) -> Sequences:
+        """What each answer takes: the number of earlier tokens in its chain."""
+        return (targets[:, :, None] == targets[:, None, :]).tril(-1).sum(-1)
 
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Sequences, Sequences]:
         """Inputs and targets."""
-        n, asked = self.nodes, (count, self.questions)
-        cycles = rng.permuted(np.tile(np.arange(n), (count, 1)), axis=1)
-        pointers = rng.permuted(n * cycles + np.roll(cycles, -1, axis=1), axis=1)
-        places, hops = rng.integers(n, size=asked), rng.integers(1, self.most_hops + 1, asked)
-        starts, ends = (np.take_along_axis(cycles, at % n, 1) for at in (places, places + hops))
-        inputs = np.hstack([pointers, n * (n + hops - 1) + starts])
-        targets = np.hstack([np.full_like(pointers, UNSCORED), ends])
-        return torch.from_numpy(inputs), torch.from_numpy(targets)
+        every = np.tile(np.arange(self.length), (count, 1))
+        names, values = rng.permuted(every, axis=1), rng.permuted(every % self.chains, axis=1)
+        sources, rows = np.empty_like(names), np.arange(count)
+        ends = every[:, : self.chains].copy()
+        for place, (name, value) in enumerate(zip(names.T, values.T, strict=True)):
+            sources[:, place], ends[rows, value] = ends[rows, value], self.chains + name
+        return torch.from_numpy(self.sources * names + sources), torch.from_numpy(values)
