@@ -1,6 +1,8 @@
-# One change at a time from `override`, on a narrower model and fewer tokens.
+# One change at a time from `override`, with the main model on a sixth of its tokens.
 section: ablations
-base: {vocabulary: 1024, context: 64, width: 64, mlp_width: 192, train_steps: 800}
+base:
+  {vocabulary: 512, context: 64, width: 64, mlp_width: 192, heads: 2, middle_layers: 1,
+   initial_spread: 0.06, train_steps: 680, lr: 8e-3, eval_windows: 384}
 arms:
   baseline: {loops: 1, update: replace, eval_loops: 1}
   override: {}
@@ -18,8 +20,7 @@ arms:
   one_loop: {loops: 1, pause_share: 0.5, eval_loops: 1}
   late_50: {after: one_loop}
   late_25: {after: one_loop, late_share: 0.25}
-  late_50_conditioned: {after: one_loop, conditioning: true}
   late_conditioned: {after: one_loop, late_share: 0.25, conditioning: true}
-  experts: {experts: 8}
-  experts_replayed: {experts: 8, replay: true}
-seeds: [0]
+  experts: {experts: 8, eval_loops: [1, 2, 3, 4]}
+  experts_replayed: {experts: 8, replay: true, eval_loops: [1, 2, 3, 4]}
+seeds: [0, 1, 2]
