@@ -23,6 +23,7 @@ dependencies:
   - jupytext>=1.16
   - papermill>=2.6
   - transformers>=5
+  - openjdk
   - pip
   - pip:
       - --editable .[dev]

@@ -42,6 +42,14 @@ def their_model(family):
     return jitter(transformers.AutoModelForCausalLM.from_config(config)).eval()
 
 
+def their_t5():
+    torch.manual_seed(0)
+    size = {"vocab_size": 257, "d_model": 16, "d_kv": 8, "d_ff": 24, "num_heads": 2}
+    ids = {"eos_token_id": 256, "pad_token_id": 256, "decoder_start_token_id": 256}
+    config = transformers.T5Config(num_layers=2, **size, **ids)
+    return jitter(transformers.T5ForConditionalGeneration(config)).eval()
+
+
 def save_with_tokenizer(model, folder):
     words = [*sorted(pre_tokenizers.ByteLevel.alphabet()), END]
     by_byte = Tokenizer(models.BPE({word: index for index, word in enumerate(words)}, []))

@@ -14,7 +14,7 @@ from .store import RECORD, Store
 from .study import Study
 from .training import OPTIMIZER, TRAIN_LOG, WEIGHTS
 
-LOCAL_ONLY = (WEIGHTS, OPTIMIZER, "examples.csv")
+LOCAL_ONLY = (WEIGHTS, OPTIMIZER, "examples.csv", "bank.jsonl")
 CURVE_POINTS = 40
 
 

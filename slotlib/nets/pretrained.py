@@ -93,9 +93,9 @@ def read_tokenizer(source: str) -> Any:
     return tokenizer
 
 
-def read_network(kind: Any, source: str, config: Any) -> Any:
+def read_network(kind: Any, source: str, config: Any, dtype: torch.dtype = torch.float32) -> Any:
     """`kind` is one of transformers' Auto classes."""
-    options = {"config": config, "dtype": torch.float32, **NO_CODE}
+    options = {"config": config, "dtype": dtype, **NO_CODE}
     with loading("model", source):
         model, notes = kind.from_pretrained(source, output_loading_info=True, **options)
     if notes["missing_keys"]:

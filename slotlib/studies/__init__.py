@@ -8,7 +8,7 @@ from ..lab.errors import BadInput, unknown_name
 if TYPE_CHECKING:
     from ..lab.study import Study
 
-STUDIES = ("slots", "mealy", "elastic", "recursive")
+STUDIES = ("slots", "mealy", "elastic", "recursive", "memory")
 
 
 def get_study(name: str) -> "Study[Any]":

@@ -1,0 +1,97 @@
+"""Episodes in batches beside one at a time, and the bank at 100,000 traces."""
+
+import random
+import statistics
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ...lab.timing import median_seconds, wall_seconds
+from .agent import Agent, Episode
+from .bank import Bank
+from .curator import load_curator
+from .language.local import LocalModel
+from .ledger import Ledger
+from .lessons import Lesson, make_lesson
+from .methods import Memory
+from .parts import open_agent
+from .stream import play_batch
+from .task.world import Task
+from .trace import Trace
+from .updates import sample_groups
+
+Rows = list[dict[str, Any]]
+CURATOR, BANK_TASKS, ROUNDS, TRACES, QUERIES = "google/flan-t5-small", 60, 3, 100_000, 200
+
+
+def _small_bank(agent: Agent) -> Bank:
+    episodes, bank = [Episode(task) for task in agent.world.tasks("train", BANK_TASKS)], Bank()
+    agent.play(episodes, Ledger(), 0)
+    bank.add(*(episode.trace for episode in episodes if episode.won))
+    return bank
+
+
+def steps(device: torch.device) -> Rows:
+    """Whole episodes with their briefings: a batch of the stream, and a round of GRPO."""
+    curator = load_curator(CURATOR, device=str(device), shown="actions")
+    s, model = curator.settings, curator.model
+    assert isinstance(model, LocalModel)
+    with open_agent(s, device) as agent:
+        bank, tasks = _small_bank(agent), agent.world.tasks("validation", s.eval_batch)
+        lessons = [make_lesson(s, task, bank, random.Random(0)) for task in tasks[: s.batch_size]]
+
+        def streamed(batches: Sequence[Sequence[Task]]) -> None:
+            for batch in batches:
+                play_batch(agent, Memory(s, model), bank, batch, 0, float("inf"))
+
+        def sampled(batches: Sequence[Sequence[Lesson]], samples: int) -> None:
+            torch.manual_seed(0)
+            own = s.model_copy(update={"group_size": samples})
+            for batch in batches:
+                sample_groups(own, model, agent, batch, 0, Ledger())
+
+        singly = [[lesson] for lesson in lessons for _ in range(s.group_size)]
+        jobs = [partial(streamed, [[task] for task in tasks]), partial(streamed, [tasks])]
+        others = [partial(sampled, singly, 1), partial(sampled, [lessons], s.group_size)]
+        times = median_seconds([*jobs, *others], device, ROUNDS)
+    work = {"a batch of the stream": len(tasks), "a round of GRPO": len(singly)}
+    return [
+        {"work": name, "episodes": count, "a second, one at a time": count / alone}
+        | {"a second, batched": count / together, "times as fast": alone / together}
+        for (name, count), alone, together in zip(
+            work.items(), times[::2], times[1::2], strict=True
+        )
+    ]
+
+
+def bank(device: torch.device) -> Rows:
+    """Tasks share their goal, which is the worst case, and name three of 5,000 things."""
+    rng = random.Random(0)
+
+    def task() -> str:
+        things = ", ".join(f"thing{rng.randrange(5_000)}" for _ in range(3))
+        return f"Put things in their usual place. In view: {things}."
+
+    def traces(count: int) -> list[Trace]:
+        steps = (("take it", "You take it, and look about the room for its place."),) * 8
+        return [Trace(task=task(), steps=steps) for _ in range(count)]
+
+    with tempfile.TemporaryDirectory() as folder, Bank(Path(folder, "bank.sqlite")) as stored:
+        stored.add(*traces(TRACES))
+
+        def query() -> float:
+            return wall_seconds(partial(stored.search, task()), device)
+
+        first, later = query(), [query() for _ in range(QUERIES)]
+        admitting = wall_seconds(partial(stored.add, *traces(10)), device)
+        times = {"the first query, which builds the index": first}
+        times |= {"a query, median": statistics.median(later), "a query, slowest": max(later)}
+        times |= {"admitting ten traces": admitting, "the first query after that": query()}
+    return [{"work": name, "traces": TRACES, "ms": 1e3 * took} for name, took in times.items()]
+
+
+SUITES: dict[str, Callable[[torch.device], Rows]] = {"steps": steps, "bank": bank}

@@ -1,0 +1,151 @@
+"""The settings of one `memory` run."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from ...lab.errors import named_faults, optional, unknown_name
+from ...lab.settings import Settings, setting, split_list
+from ...nets import corpora
+from .language import endpoint, local
+from .task import alfworld, express
+from .task.world import Fold
+from .trace import Shown
+
+Method = Literal["none", "raw", "copy", "curator", "strategies", "procedures", "skills"]
+Names = Annotated[tuple[str, ...], BeforeValidator(split_list)]
+SMALL = "google/flan-t5-small"
+WITHOUT_A_MODEL, LEARNING = ("none", "raw", "copy"), ("curator", "skills")
+
+
+class MemorySettings(Settings):
+    EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
+        {"eval_tasks", "eval_orders", "eval_batch", "eval_split", "admission", "judge_bar"}
+        | {"start_from_bank", "token_budget"}
+    )
+
+    families: Names = setting(("tidy", "tidy_two"), "of TextWorldExpress games, taken in turn")
+    games: str = setting("", "a folder of ALFWorld games, to play in their place")
+    step_limit: int = setting(0, "commands in an episode; 0 for the family's own", ge=0, le=10_000)
+
+    executor: str = setting(SMALL, "acts and judges: a name, a folder, or a model at executor_url")
+    curator: str = setting(SMALL, "writes briefings and notes; given in the same way")
+    executor_url: str = setting("", "of an OpenAI-compatible endpoint")
+    curator_url: str = setting("", "likewise; such a curator cannot be trained")
+    key_variable: str = setting("", "the environment variable that holds the endpoints' key")
+    timeout: float = setting(120.0, "seconds to wait for an endpoint", gt=0, le=86_400)
+    retries: int = setting(5, "after a time-out, a rate limit or a server fault", ge=0, le=100)
+    context: int = setting(512, "most tokens of a prompt", ge=128, le=2**22)
+    shown: Shown = setting("whole", "`actions` keeps earlier observations out of prompts")
+    temperature: float = setting(1.0, "of the executor's choice among commands", ge=0, le=1e6)
+
+    method: Method = setting("curator", "what is stored, and how it becomes a briefing")
+    retrieved: int = setting(3, "traces for each task", ge=0, le=100)
+    reads_task: bool = setting(True, "the curator sees the new task")
+    summaries: bool = setting(False, "the curator reads write-time summaries, not traces")
+    reply_tokens: int = setting(40, "most tokens of a briefing or a note", ge=1, le=100_000)
+
+    bank_tasks: int = setting(
+        0, "played to fill a training bank; 0 keeps `after`'s", ge=0, le=10**6
+    )
+    objective: Literal["none", "form", "grpo"] = setting("none", "`form` is the warm start")
+    train_tasks: int = setting(1_000, "to draw from, after the bank's", ge=1, le=10**6)
+    train_steps: int = setting(100, "rounds of sampling and updating", ge=1, le=10**7)
+    batch_size: int = setting(4, "tasks in a round", ge=1, le=10_000)
+    group_size: int = setting(8, "G: samples for each task", ge=2, le=1_000)
+    minibatches: int = setting(2, "updates in a round; with one, nothing is clipped", ge=1)
+    reward: Literal["success", "score"] = setting("score", "the environment's")
+    clip: float = setting(0.2, "of the ratio, on both sides", gt=0, lt=1)
+    kl_weight: float = setting(1e-3, "of the loss towards the starting model", ge=0)
+    adapter_rank: int = setting(8, "of LoRA; 0 trains every weight", ge=0, le=4_096)
+    lr: float = setting(1e-3, "AdamW's rate", gt=0, le=1e30)
+    warmup_steps: int = setting(5, "in which the rate rises", ge=0)
+    max_grad_norm: float = setting(1.0, "gradient clipping; 0 for none", ge=0)
+
+    eval_tasks: int = setting(300, "in the stream; 0 for an arm that only prepares", ge=0, le=10**6)
+    eval_orders: int = setting(3, "times that they are shuffled and streamed", ge=1, le=1_000)
+    eval_batch: int = setting(10, "tasks that see the same bank", ge=1, le=1_000)
+    eval_split: Fold = setting("test", "tune on validation; `unseen` has new objects")
+    admission: Literal["judge", "reward", "all"] = setting("judge", "`all` labels by the verdict")
+    judge_bar: float = setting(0.0, "the log-odds of yes that count as a success")
+    start_from_bank: bool = setting(False, "the stream starts with the training bank")
+    token_budget: int = setting(0, "a task's tokens over all models; 0 for no limit", ge=0)
+
+    games_hash: str = setting("", "filled in for a user's files, so that an edit runs anew")
+    executor_hash: str = setting("", "likewise")
+    curator_hash: str = setting("", "likewise")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hash_own_files(cls, values: dict[str, Any]) -> dict[str, Any]:
+        own = [name for name in ("games", "executor", "curator") if not values.get(f"{name}_url")]
+        return corpora.with_hashes(values, own)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for name in set(self.families) - set(express.FAMILIES):
+            raise ValueError(unknown_name("family", name, express.FAMILIES))
+        for name in ("executor_url", "curator_url"):
+            if getattr(self, name) and (fault := endpoint.url_fault(getattr(self, name))):
+                raise ValueError(f"{name} {fault}")
+        trains, keeps_traces = self.objective != "none", self.method in ("raw", "copy", "curator")
+        for broken, message in [
+            (not self.families, "families must name at least one"),
+            (trains and self.method not in LEARNING, "only curator and skills can be trained"),
+            (trains and self.curator_url, "a curator behind curator_url cannot be trained"),
+            (
+                trains and self.precision == "bfloat16" and not self.adapter_rank,
+                "training every weight needs float32; give an adapter_rank",
+            ),
+            (trains and self.summaries, "training reads traces, so it takes no summaries"),
+            (self.summaries and self.method != "curator", "summaries needs method: curator"),
+            (
+                self.objective == "grpo" and self.batch_size % self.minibatches,
+                f"batch_size must be a multiple of minibatches, {self.minibatches}",
+            ),
+            (
+                self.start_from_bank and (self.summaries or not keeps_traces),
+                "start_from_bank needs a method that stores traces",
+            ),
+            (
+                not (self.eval_tasks or trains or self.bank_tasks),
+                "with no eval_tasks, objective or bank_tasks there is nothing to do",
+            ),
+        ]:
+            if broken:
+                raise ValueError(message)
+        return self
+
+    def require_sources(self) -> None:
+        with named_faults():
+            if self.games:
+                for fold in self.folds:
+                    alfworld.game_files(self.games, fold)
+                alfworld.require_simulator()
+            else:
+                express.require_simulator()
+        optional("bm25s", "agent")
+        if self.objective != "none" and self.adapter_rank:
+            optional("peft", "agent")
+        roles = [(self.executor, self.executor_url), (self.curator, self.curator_url)]
+        for name, url in roles[: 1 if self.method in WITHOUT_A_MODEL else 2]:
+            if url:
+                optional("openai", "agent")
+                endpoint.read_key(self.key_variable)
+            else:
+                local.read_config(name, self.context + self.reply_tokens)
+
+    @property
+    def folds(self) -> list[Fold]:
+        training: list[Fold] = ["train"] if self.bank_tasks or self.objective != "none" else []
+        return training + ([self.eval_split] if self.eval_tasks else [])
+
+    def parent_fault(self, parent: Self | None) -> str:
+        needs_bank = self.objective != "none" or self.start_from_bank
+        if parent is None:
+            lacking = needs_bank and not self.bank_tasks
+            return "this needs a training bank; give bank_tasks, or `after`" if lacking else ""
+        if parent.method in LEARNING and self.method in LEARNING:
+            kept = ("method", "curator", "curator_hash", "curator_url", "adapter_rank")
+            return self._difference(parent, kept)
+        return ""

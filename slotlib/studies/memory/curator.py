@@ -1,0 +1,67 @@
+"""A curator to put in front of an agent of your own."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ...lab import machine
+from ...lab.errors import BadInput, unknown_name
+from ...lab.model_files import locate_model, published_models, read_model
+from ...lab.results import Results
+from ...lab.training import WEIGHTS
+from .config import MemorySettings
+from .methods import curator_prompt
+from .parts import open_curator
+from .trace import Trace
+
+OPTIONS = (
+    "url",
+    "key_variable",
+    "timeout",
+    "retries",
+    "context",
+    "reply_tokens",
+    "shown",
+    "device",
+)
+
+
+class Curator:
+    def __init__(self, settings: MemorySettings, weights: Path | None) -> None:
+        model = open_curator(settings, machine.pick_device(settings.device), weights)
+        assert model is not None
+        self.settings, self.model = settings, model
+
+    def brief(self, task: str, traces: Sequence[Trace]) -> str:
+        """Warns if a trace had to be cut to fit the context."""
+        s = self.settings
+        (reply,) = self.model.write([curator_prompt(s, task, traces)], s.reply_tokens)
+        if reply.cut:
+            message = f"{reply.cut} of the texts lost their middle to fit {s.context:,} tokens"
+            warnings.warn(message, stacklevel=2)
+        return reply.text
+
+
+def _is_trained(source: str | Path | Results) -> bool:
+    if isinstance(source, Results) or str(source) in published_models("memory"):
+        return True
+    path = Path(source).expanduser()
+    return path.is_file() or (path / WEIGHTS).is_file()
+
+
+def load_curator(source: str | Path | Results, **options: Any) -> Curator:
+    """A trained curator, by its published name, its run or its file. Or a prompted one: a Hugging
+    Face name or folder, or with `url` a model of that endpoint.
+    """
+    for name in set(options) - set(OPTIONS):
+        raise BadInput(unknown_name("option", name, OPTIONS))
+    url = options.pop("url", "")
+    weights, values = None, {"curator": str(source), "curator_url": url}
+    if not url and _is_trained(source):
+        weights = locate_model("memory", source)[1]
+        values = read_model("memory", MemorySettings, weights)[1]
+    settings = MemorySettings.parse(values | options)
+    if settings.method != "curator":
+        raise BadInput("that model was trained to edit skills, and writes no briefings")
+    return Curator(settings, weights)

@@ -1,0 +1,47 @@
+"""Streams held-out tasks in several orders, with frozen weights."""
+
+import random
+
+import pandas as pd
+
+from ...lab.errors import named_faults
+from ...lab.files import short_hash
+from ...lab.study import Job
+from .config import MemorySettings
+from .methods import Memory
+from .parts import open_agent, open_curator
+from .stored import training_bank, weights_in
+from .stream import stream
+
+TEXTS, SAMPLES = ["key", "description", "retrieved", "briefing", "commands"], 6
+
+
+def evaluate(job: Job[MemorySettings]) -> dict[str, pd.DataFrame]:
+    s, episodes, costs = job.settings, [], []
+    if not s.eval_tasks:
+        return {}
+    memory = Memory(s, open_curator(s, job.device, weights_in(job.folder)))
+    start = training_bank(job.folder) if s.start_from_bank else []
+    journal = job.folder / "streams" / short_hash(s.identity(evaluation=True))
+    with open_agent(s, job.device) as agent:
+        with named_faults():
+            tasks = agent.world.tasks(s.eval_split, s.eval_tasks)
+        for order in range(s.eval_orders):
+            numbers, done = random.Random(order).sample(range(len(tasks)), len(tasks)), 0
+            shuffled = [tasks[number] for number in numbers]
+            for batch in stream(agent, memory, start, shuffled, order, journal / str(order)):
+                for row in batch["episodes"]:
+                    episodes.append({"order": order, "position": done, "task": numbers[done]} | row)
+                    done += 1
+                costs += [{"order": order} | row for row in batch["costs"]]
+                job.advance((order + done / len(tasks)) / s.eval_orders)
+    rows = pd.DataFrame(episodes)
+    return {
+        "episodes": rows.drop(columns=TEXTS),
+        "costs": pd.DataFrame(costs)
+        .groupby(["order", "component"], sort=False)
+        .sum()
+        .reset_index(),
+        "samples": rows[rows.order == 0].tail(SAMPLES),
+        "examples": rows,
+    }

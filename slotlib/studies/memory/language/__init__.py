@@ -1,0 +1,1 @@
+"""Language models behind one interface: local ones, and OpenAI-compatible endpoints."""

@@ -1,0 +1,195 @@
+"""A T5 or a causal model through transformers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+from ....lab.errors import BadInput, optional
+from ....nets import pretrained
+from ..models.tree import Forest, Ids
+from .interface import Prompt, Reply, fit_prompt
+
+TOKENS_AT_ONCE = 2_048
+
+
+@dataclass(frozen=True)
+class Encoded:
+    ids: Ids
+    cut: int
+
+
+def read_config(source: str, tokens: int = 0) -> Any:
+    """`tokens` is the most that it must hold."""
+    with pretrained.loading("model", source):
+        config = pretrained.transformers().AutoConfig.from_pretrained(source, **pretrained.NO_CODE)
+    if config.is_encoder_decoder and config.model_type != "t5":
+        raise BadInput(f"{source} is a {config.model_type} model; give a T5 or a causal one")
+    # T5's positions are relative, so it has no such limit.
+    if tokens > (getattr(config, "max_position_embeddings", None) or tokens):
+        raise BadInput(
+            f"{source} holds {config.max_position_embeddings:,} tokens, and context and "
+            f"reply_tokens come to {tokens:,}; lower context"
+        )
+    return config
+
+
+def batches(prompts: Sequence[Encoded]) -> Iterator[list[int]]:
+    """Prompts of like length go together, so that little is padding."""
+    batch: list[int] = []
+    for index in sorted(range(len(prompts)), key=lambda i: len(prompts[i].ids)):
+        if batch and (len(batch) + 1) * len(prompts[index].ids) > TOKENS_AT_ONCE:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+class LocalModel:
+    """`context` is the most tokens of a prompt."""
+
+    def __init__(
+        self, source: str, context: int, device: torch.device, dtype: torch.dtype = torch.float32
+    ) -> None:
+        library, config = pretrained.transformers(), read_config(source)
+        self.context, self.device, self.is_t5 = context, device, config.is_encoder_decoder
+        kind = library.AutoModelForSeq2SeqLM if self.is_t5 else library.AutoModelForCausalLM
+        self.tokenizer = pretrained.read_tokenizer(source)
+        self.network = pretrained.read_network(kind, source, config, dtype).to(device)
+        self.network.requires_grad_(False)
+        self.end = self.tokenizer.eos_token_id
+        # A model's own sampling defaults would make GRPO's log-probabilities wrong.
+        self.network.generation_config = library.GenerationConfig(
+            eos_token_id=self.end,
+            pad_token_id=self.end,
+            decoder_start_token_id=getattr(config, "decoder_start_token_id", None),
+        )
+
+    def trainable(self, rank: int) -> nn.ParameterDict:
+        """Adds LoRA adapters, or with rank 0 frees every weight. Returns what can now learn."""
+        if rank:
+            peft = optional("peft", "agent")
+            # GPT-2 alone keeps its matrices transposed.
+            design = peft.LoraConfig(
+                r=rank, lora_alpha=rank, target_modules="all-linear",
+                fan_in_fan_out=self.network.config.model_type == "gpt2",
+            )  # fmt: skip
+            peft.inject_adapter_in_model(design, self.network).eval()
+        else:
+            self.network.requires_grad_(True)
+        named = self.network.named_parameters()
+        learning = {name.replace(".", "/"): p for name, p in named if p.requires_grad}
+        # bfloat16 would round small updates away.
+        for parameter in learning.values():
+            parameter.data = parameter.data.float()
+        return nn.ParameterDict(learning)
+
+    def merged(self) -> Self:
+        """Frozen, with any adapters folded into the weights, which is faster."""
+        for part in self.network.requires_grad_(False).modules():
+            if hasattr(part, "lora_A") and self.network.dtype == torch.float32:
+                part.merge()
+        return self
+
+    def _ids(self, text: str) -> list[int]:
+        if self.is_t5 or not self.tokenizer.chat_template:
+            return self.tokenizer(text, verbose=False).input_ids
+        message = [{"role": "user", "content": text}]
+        chat = self.tokenizer.apply_chat_template(
+            message, add_generation_prompt=True, tokenize=False
+        )
+        return self.tokenizer(chat, add_special_tokens=False, verbose=False).input_ids
+
+    def encode(self, prompt: Prompt) -> Encoded:
+        text, cut = fit_prompt(prompt, self.context, lambda text: len(self._ids(text)))
+        return Encoded(self._ids(text), cut)
+
+    def answer_ids(self, text: str) -> Ids:
+        space = "" if self.is_t5 or self.tokenizer.chat_template else " "
+        return [*self.tokenizer(space + text, add_special_tokens=False).input_ids, self.end]
+
+    def _padded(self, rows: Sequence[Ids]) -> tuple[Int[Tensor, "row token"], Tensor]:
+        """On the left, where it moves no token relative to another."""
+        size = max(map(len, rows))
+        ids = [[self.end] * (size - len(row)) + list(row) for row in rows]
+        real = [[0] * (size - len(row)) + [1] * len(row) for row in rows]
+        return torch.tensor(ids, device=self.device), torch.tensor(real, device=self.device)
+
+    def _t5_logits(self, prompts: Sequence[Ids], forest: Forest) -> Float[Tensor, "row node word"]:
+        ids, real = self._padded(prompts)
+        # T5 takes no positions, so the mask swaps its bias by place for that by depth in the tree.
+        size, depths = forest.tokens.shape[1], forest.depths
+        bias = self.network.decoder.block[0].layer[0].SelfAttention.compute_bias(size, size)[0]
+        swap = (bias[:, depths[:, :, None], depths[:, None]] - bias[:, None]).transpose(0, 1)
+        mask = swap.masked_fill(~forest.visible[:, None], torch.finfo(swap.dtype).min)
+        return self.network(ids, real, forest.tokens, mask, use_cache=False).logits
+
+    def _causal_logits(
+        self, prompts: Sequence[Ids], forest: Forest
+    ) -> Float[Tensor, "row node word"]:
+        ids, real = self._padded([prompt[:-1] for prompt in prompts])
+        before, size = ids.shape[1], forest.tokens.shape[1]
+        visible = real.new_ones(len(ids), before + size, before + size, dtype=torch.bool).tril()
+        visible[:, :, :before] &= real[:, None].bool()
+        visible[:, before:, before:] = forest.visible
+        dtype = self.network.dtype
+        mask = torch.where(visible, 0.0, torch.finfo(dtype).min)[:, None].to(dtype)
+        places = [(real.cumsum(1) - 1).clamp_min(0), real.sum(1, keepdim=True) + forest.depths]
+        return self.network(
+            torch.cat([ids, forest.tokens], 1), attention_mask=mask, use_cache=False,
+            position_ids=torch.cat(places, 1), logits_to_keep=size,
+        ).logits[:, -size:]  # fmt: skip
+
+    def log_probabilities(
+        self, prompts: Sequence[Ids], answers: Sequence[Sequence[Ids]]
+    ) -> Float[Tensor, " token"]:
+        """Of every token of every answer to each prompt, in order, from one pass."""
+        start = self.network.generation_config.decoder_start_token_id
+        roots = [start if self.is_t5 else prompt[-1] for prompt in prompts]
+        forest = Forest.of(roots, answers, self.device)
+        logits = self._t5_logits if self.is_t5 else self._causal_logits
+        return forest.log_probabilities(logits(prompts, forest))
+
+    @torch.no_grad()
+    def weigh(self, prompts: Sequence[Prompt], options: Sequence[Sequence[str]]) -> list[Reply]:
+        encoded, replies = [*map(self.encode, prompts)], {}
+        for batch in batches(encoded):
+            answers = [[*map(self.answer_ids, options[index])] for index in batch]
+            each = self.log_probabilities([encoded[index].ids for index in batch], answers).cpu()
+            parts = iter(each.split([len(ids) for own in answers for ids in own]))
+            for index, own in zip(batch, answers, strict=True):
+                scores = tuple(float(next(parts).sum()) for _ in own)
+                prompt, nodes = encoded[index], {tuple(a[:n]) for a in own for n in range(len(a))}
+                replies[index] = Reply("", scores, len(prompt.ids), len(nodes), prompt.cut)
+        return [replies[index] for index in range(len(prompts))]
+
+    @torch.no_grad()
+    def sample(
+        self, prompts: Sequence[Encoded], most_tokens: int, samples: int = 0
+    ) -> list[list[Ids]]:
+        """That many answers to each prompt, from torch's global generator; or the likeliest."""
+        options: dict[str, Any] = {"max_new_tokens": most_tokens}
+        if samples:
+            options |= {"do_sample": True, "top_k": 0, "num_return_sequences": samples}
+        found: list[list[Ids]] = [[] for _ in prompts]
+        for batch in batches(prompts):
+            ids, real = self._padded([prompts[index].ids for index in batch])
+            written = self.network.generate(ids, attention_mask=real, **options)
+            for row, new in enumerate(written[:, 1 if self.is_t5 else ids.shape[1] :].tolist()):
+                ended = new[: new.index(self.end) + 1] if self.end in new else new
+                found[batch[row // max(1, samples)]].append(ended)
+        return found
+
+    def text(self, ids: Ids) -> str:
+        return self.tokenizer.decode(ids, skip_special_tokens=True).strip()
+
+    def write(self, prompts: Sequence[Prompt], most_tokens: int) -> list[Reply]:
+        encoded = [*map(self.encode, prompts)]
+        return [
+            Reply(self.text(ids), (), len(prompt.ids), len(ids), prompt.cut, ids[-1] != self.end)
+            for prompt, (ids,) in zip(encoded, self.sample(encoded, most_tokens), strict=True)
+        ]

@@ -1,0 +1,46 @@
+"""One training task for the model that writes: its prompt, and what becomes of its reply."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from . import prompts
+from .bank import Bank
+from .config import MemorySettings
+from .language.interface import Prompt
+from .methods import answer_of, curator_prompt, joined_notes
+from .skills import read_edit, some_edit
+from .task.world import Task
+from .trace import Trace
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """`form` is a well-formed reply from a random trace, so it shows nothing of how to choose."""
+
+    task: Task
+    prompt: Prompt
+    form: str
+    briefing: Callable[[str], str] = str
+
+
+def _skill_lesson(s: MemorySettings, task: Task, traces: list[Trace], rng: random.Random) -> Lesson:
+    """One related trace has just ended, and others are skills. The edit is paid for by `task`."""
+    latest, *earlier = rng.sample(traces, rng.randint(1, len(traces)))
+    skills = {n: Trace(task=t.task, note=answer_of(t)) for n, t in enumerate(earlier)}
+
+    def briefing(reply: str) -> str:
+        added, removed = read_edit(reply, latest.task, skills)
+        return joined_notes([*added, *(t for n, t in skills.items() if n not in removed)])
+
+    labelled = latest.model_copy(update={"succeeded": True})
+    prompt = prompts.edit_skills(labelled, list(skills.values()), s.shown)
+    return Lesson(task, prompt, some_edit(answer_of(latest), len(skills), rng), briefing)
+
+
+def make_lesson(s: MemorySettings, task: Task, bank: Bank, rng: random.Random) -> Lesson:
+    found = bank.search(task.description, s.retrieved)
+    some = found or [rng.choice(list(bank))]
+    if s.method == "skills":
+        return _skill_lesson(s, task, some, rng)
+    return Lesson(task, curator_prompt(s, task.description, found), answer_of(rng.choice(some)))

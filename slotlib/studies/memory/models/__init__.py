@@ -1,0 +1,1 @@
+"""What needs only torch."""

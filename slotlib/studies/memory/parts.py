@@ -1,0 +1,66 @@
+"""Opens the world and the models that a run's settings name."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from ...lab.errors import named_faults
+from ...lab.model_files import read_model
+from ...lab.weights import restore_model
+from .agent import Agent
+from .config import LEARNING, WITHOUT_A_MODEL, MemorySettings
+from .language.endpoint import Endpoint
+from .language.interface import Model
+from .language.local import LocalModel
+from .task.alfworld import Alfred
+from .task.express import Express
+from .task.world import World
+
+
+def _dtype(s: MemorySettings) -> torch.dtype:
+    return torch.bfloat16 if s.precision == "bfloat16" else torch.float32
+
+
+@lru_cache(maxsize=2)
+def _frozen(
+    name: str, digest: str, context: int, device: torch.device, dtype: torch.dtype
+) -> LocalModel:
+    return LocalModel(name, context, device, dtype)
+
+
+def _open(s: MemorySettings, name: str, url: str, digest: str, device: torch.device) -> Model:
+    if url:
+        return Endpoint(name, url, s.context, s.key_variable, s.timeout, s.retries)
+    return _frozen(name, digest, s.context, device, _dtype(s))
+
+
+def learning_curator(
+    s: MemorySettings, device: torch.device, weights: Path | None
+) -> tuple[LocalModel, nn.Module]:
+    """A copy of its own, and those of its weights that learn."""
+    model = LocalModel(s.curator, s.context, device, _dtype(s))
+    trainable = model.trainable(s.adapter_rank)
+    if weights:
+        restore_model(trainable, read_model("memory", MemorySettings, weights)[0], weights)
+    return model, trainable
+
+
+def open_curator(s: MemorySettings, device: torch.device, weights: Path | None) -> Model | None:
+    if s.method in WITHOUT_A_MODEL:
+        return None
+    if weights and s.method in LEARNING:
+        return learning_curator(s, device, weights)[0].merged()
+    return _open(s, s.curator, s.curator_url, s.curator_hash, device)
+
+
+@contextmanager
+def open_agent(s: MemorySettings, device: torch.device) -> Iterator[Agent]:
+    executor = _open(s, s.executor, s.executor_url, s.executor_hash, device)
+    with named_faults():
+        world: World = Alfred(s.games) if s.games else Express(s.families)
+    with closing(world):
+        yield Agent(world, executor, s.shown, s.temperature, s.step_limit)

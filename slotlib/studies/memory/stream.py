@@ -1,0 +1,73 @@
+"""The streaming protocol: tasks arrive in batches, and the bank grows after each."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...lab.files import read_record, write_record
+from .agent import Agent, Episode
+from .bank import Bank
+from .ledger import Ledger
+from .methods import Memory
+from .task.world import Task
+from .trace import Trace, listed
+
+# What a batch leaves: rows of `episodes` and `costs`, and the `added` and `removed` of the bank.
+Batch = dict[str, Any]
+
+
+def play_batch(
+    agent: Agent, memory: Memory, bank: Bank, tasks: Sequence[Task], luck: int, allowance: float
+) -> Batch:
+    """Leaves the bank as it is."""
+    s, ledger = memory.settings, Ledger()
+    episodes = [Episode(task, allowance=allowance) for task in tasks]
+    found: list[dict[int, Trace]] = [{} for _ in tasks]
+    if remembers := s.method != "none":
+        with ledger.timing("retrieval"):
+            found = [bank.ranked(task.description, s.retrieved) for task in tasks]
+        memory.brief(episodes, found, ledger)
+    agent.play(episodes, ledger, luck)
+    spent = ledger.total("read", "written")
+    judged = remembers and s.admission != "reward"
+    odds = agent.judge(episodes, ledger) if judged else [math.nan] * len(tasks)
+    verdicts = [o > s.judge_bar if judged else e.won for o, e in zip(odds, episodes, strict=True)]
+    added, removed = memory.keep(episodes, verdicts, found, ledger) if remembers else ([], [])
+    rows = [
+        {"key": e.task.key, "family": e.task.family, "won": int(e.won), "score": e.score}
+        | {"steps": len(e.steps), "tokens": e.tokens, "bank": len(bank)}
+        | {"odds": None if math.isnan(o) else round(o, 3), "verdict": int(v) if judged else None}
+        | {"description": e.task.description, "briefing": e.briefing}
+        | {"retrieved": "\n".join(trace.text(s.shown) for trace in own.values())}
+        | {"commands": listed(e.trace.actions)}
+        for e, o, v, own in zip(episodes, odds, verdicts, found, strict=True)
+    ]
+    return {
+        "episodes": rows,
+        "costs": ledger.rows(),
+        "added": [trace.model_dump(exclude_defaults=True) for trace in added],
+        "removed": removed,
+        "tokens_afterwards": ledger.total("read", "written") - spent,
+    }
+
+
+def stream(
+    agent: Agent, memory: Memory, start: Sequence[Trace], tasks: Sequence[Task], luck: int,
+    journal: Path,
+) -> Iterator[Batch]:  # fmt: skip
+    """Each batch is kept in the folder `journal`, from which an interrupted stream goes on."""
+    s, afterwards = memory.settings, 0
+    with Bank() as bank:
+        bank.add(*start)
+        for first in range(0, len(tasks), s.eval_batch):
+            if not (path := journal / f"{first}.json").exists():
+                # Judging and writing come after an episode, so their mean so far is set aside.
+                allowance = (s.token_budget or math.inf) - afterwards / max(1, first)
+                own = tasks[first : first + s.eval_batch]
+                write_record(path, play_batch(agent, memory, bank, own, luck, allowance))
+            batch, ledger = read_record(path), Ledger()
+            with ledger.timing("bank"):
+                bank.change(map(Trace.parse, batch["added"]), batch["removed"])
+            afterwards += batch["tokens_afterwards"]
+            yield batch | {"costs": batch["costs"] + ledger.rows()}

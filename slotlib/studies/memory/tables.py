@@ -1,0 +1,152 @@
+"""From stored tables to the headline figures, and the checks on a stage."""
+
+import pandas as pd
+
+from ...lab.prose import label, number, percent, percent_interval
+from ...lab.results import Results
+from ...lab.stats import Estimate, bootstrap_over_examples
+from ...lab.study import Check
+from . import published
+from .ledger import COMPONENTS
+
+MEASURES = ["won", "score", "steps", "tokens"]
+COLUMNS = ["arm", "seed", "order", "position", "task", "family", "verdict", *MEASURES]
+
+
+def episodes(results: Results) -> pd.DataFrame:
+    return results.table("episodes").reindex(columns=COLUMNS)
+
+
+def scores(results: Results) -> pd.DataFrame:
+    means = episodes(results).groupby(["arm", "seed"], sort=False)[MEASURES].mean()
+    return means.rename(columns={"won": "success"}).reset_index()
+
+
+def checks(results: Results) -> list[Check]:
+    streamed = results.where(lambda run: run.settings["eval_tasks"] > 0)
+    played = episodes(streamed).groupby(["arm", "seed"]).steps.min()
+    asked = results.table("costs").reindex(columns=["component", "calls", "empty"])
+    calls, empty = asked[asked.component == "executor"][["calls", "empty"]].sum()
+    acted = int((played > 0).sum())
+    return [
+        Check("every episode has a command", acted == len(streamed.runs), f"in {acted} runs"),
+        Check(
+            "the executor names a command more often than not",
+            empty <= calls / 2,
+            f"{calls - empty:,.0f} of {calls:,.0f} times",
+        ),
+    ]
+
+
+def repeats(rows: pd.DataFrame, column: str = "won") -> pd.Series:
+    """One mean for each training seed; or for each order, of an arm that has one seed."""
+    return rows.groupby("seed" if rows.seed.nunique() > 1 else "order")[column].mean()
+
+
+def success(results: Results) -> Estimate:
+    return Estimate.of(repeats(episodes(results)))
+
+
+def _paired(first: Results, second: Results) -> pd.DataFrame:
+    """Episodes of the same task and order, and of the same seed where both arms have several."""
+    ours, theirs = episodes(first), episodes(second)
+    several = [rows.seed.nunique() > 1 for rows in (ours, theirs)]
+    keys = ["order", "task", *(["seed"] if all(several) else [])]
+    both = ours.merge(theirs, on=keys, suffixes=("", "_other"))
+    seed = both.seed_other if several == [False, True] else both.seed
+    return both.assign(seed=seed, lead=both.won - both.won_other)
+
+
+def lead(first: Results, second: Results) -> Estimate:
+    return Estimate.of(repeats(_paired(first, second), "lead"))
+
+
+def points(estimate: Estimate) -> str:
+    margin = f" ± {100 * estimate.margin:.1f}" if len(estimate) > 1 else ""
+    return number(100 * estimate.mean) + margin
+
+
+def leads(first: Results, others: Results) -> pd.DataFrame:
+    rows = []
+    for arm in others.arms:
+        if len(by_task := _paired(first, others.only(arm)).groupby("task").lead.mean()):
+            low, high = bootstrap_over_examples(by_task)
+            rows.append(
+                {"against": label(arm), "lead, in points": points(lead(first, others.only(arm)))}
+                | {"interval over tasks": f"{100 * low:.1f} to {100 * high:.1f}"}
+            )
+    return pd.DataFrame(rows)
+
+
+def by_arm(results: Results) -> pd.DataFrame:
+    """The mean and the standard deviation over task orders, as the source gives them."""
+    rows = []
+    for arm, own in episodes(results).groupby("arm", sort=False):
+        orders = own.groupby("order")[MEASURES].mean() * [100, 100, 1, 1]
+        row = {"arm": label(arm), "seeds": own.seed.nunique(), "orders": len(orders)}
+        for name, column in zip(
+            ["success, %", "score, %", "steps", "tokens"], MEASURES, strict=True
+        ):
+            spread = f" (sd {orders[column].std():.1f})" if len(orders) > 1 else ""
+            row[name] = number(orders[column].mean()) + spread
+        families = own.groupby("family").won.mean()
+        rows.append(row | {label(name): percent(share) for name, share in families.items()})
+    return pd.DataFrame(rows).fillna("")
+
+
+def judge_quality(results: Results) -> pd.DataFrame:
+    """A judge that knows nothing has the precision of the success rate."""
+    rows = []
+    for arm, own in episodes(results).dropna(subset="verdict").groupby("arm", sort=False):
+        rows.append(
+            {"arm": label(arm), "success": own.won.mean(), "admitted": own.verdict.mean()}
+            | {"precision": own.won[own.verdict == 1].mean()}
+            | {"recall": own.verdict[own.won == 1].mean()}
+        )
+    return pd.DataFrame(rows, columns=["arm", "success", "admitted", "precision", "recall"])
+
+
+def costs(results: Results, what: str) -> pd.DataFrame:
+    """`tokens` or `seconds` a task, with a row for each arm and a column for each component."""
+    rows = results.table("costs").reindex(
+        columns=["arm", "component", "read", "written", "seconds"]
+    )
+    sums = rows.assign(tokens=rows.read + rows.written).groupby(["arm", "component"])[what].sum()
+    tasks = episodes(results).groupby("arm", sort=False).size()
+    grid = sums.unstack().reindex(index=tasks.index, columns=list(COMPONENTS)).fillna(0)
+    return grid.div(tasks, axis=0).loc[:, grid.any()].rename(index=label)
+
+
+def faults(results: Results) -> pd.DataFrame:
+    """Texts that were cut to fit, replies that the token limit ended, and empty ones."""
+    counts = ["calls", "cut", "unfinished", "empty"]
+    rows = results.table("costs").reindex(columns=["arm", *counts])
+    return rows.groupby("arm", sort=False).sum().rename(index=label).reset_index()
+
+
+def preparation(results: Results) -> pd.DataFrame:
+    """What each arm spent before its stream, besides the arms that it comes after."""
+    rows = []
+    for arm in results.arms:
+        own = results.only(arm)
+        if seconds := own.fact("cpu_seconds").mean:
+            log = own.table("train_log").reindex(columns=["flat_groups"])
+            tokens = sum(own.fact("tokens").values + own.fact("bank_tokens").values)
+            rows.append(
+                {"arm": label(arm), "CPU-seconds a seed": round(seconds)}
+                | {"tokens in play": round(tokens / len(own.runs))}
+                | {"groups of equal rewards": percent(log.flat_groups.mean())}
+            )
+    return pd.DataFrame(rows)
+
+
+def beside_published(*sections: Results) -> pd.DataFrame:
+    rows = []
+    for arm, (name, alfworld, webshop) in published.SUCCESS.items():
+        own = next((each for each in sections if each.only(arm)), sections[0]).only(arm)
+        rows.append(
+            {"method": name, "ALFWorld, published": f"{alfworld}%"}
+            | {"WebShop, published": f"{webshop}%", "here": percent_interval(success(own))}
+        )
+    copied = percent_interval(success(sections[0].only("copy")))
+    return pd.DataFrame([*rows, {"method": "copy the top trace", "here": copied}]).fillna("")

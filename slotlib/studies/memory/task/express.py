@@ -1,0 +1,147 @@
+"""TextWorldExpress (Jansen and Côté, 2023), whose games run in one Java process.
+
+Its own Python class starts a process for each game, so this talks to the same server directly.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from .world import Fold, Task, View
+
+ONE_ROOM = "numLocations=1,includeDoors=0,limitInventorySize=0"
+TIDY = "Put things in their usual place."
+# For each of our folds: the simulator's set of objects, and the first game seed.
+FOLDS: dict[Fold, tuple[str, int]] = {
+    "train": ("train", 0),
+    "validation": ("train", 200_000_000),
+    "test": ("train", 100_000_000),
+    "unseen": ("test", 300_000_000),
+}
+IDLE = re.compile(r"look around|inventory|(examine|close) .*")
+# These are offered once in an episode, which keeps a small model from going round in circles.
+ONCE = re.compile(r"(put|read) .*")
+FILLER = re.compile(
+    r"(In (one|another) part of the room you see|There is also|You also see) |"
+    r",? that (has nothing on it|is closed|is empty)"
+)
+JAVA_OPTIONS = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
+
+
+@dataclass(frozen=True)
+class Family:
+    """An empty `goal` is the game's own text."""
+
+    game: str
+    options: str
+    step_limit: int
+    goal: str = ""
+
+
+FAMILIES = {
+    "tidy": Family("twc", f"{ONE_ROOM},numItemsToPutAway=1", 4, TIDY),
+    "tidy_two": Family("twc", f"{ONE_ROOM},numItemsToPutAway=2", 8, TIDY),
+    "coin": Family("coin", "numLocations=4,includeDoors=0,numDistractorItems=4", 6),
+    "cooking": Family("cookingworld", f"{ONE_ROOM},numIngredients=1,numDistractorItems=0", 14),
+}
+
+
+def require_simulator() -> None:
+    if not find_spec("textworld_express"):
+        raise ValueError("these games need textworld-express: pip install 'slotlib[agent]'")
+    if not shutil.which("java"):
+        raise ValueError(
+            "TextWorldExpress needs Java, and no `java` is on the PATH; install it with "
+            "`apt install default-jre-headless` or `conda install -c conda-forge openjdk`"
+        )
+
+
+def _plain(observation: str) -> str:
+    """Without the filler between a room's objects, which is most of its tokens."""
+    return " ".join(FILLER.sub("", observation).split())
+
+
+class ExpressGame:
+    def __init__(self, simulator: Any, reply: str, idle: list[Any]) -> None:
+        self._simulator, self._idle, self._spent = simulator, idle, set[str]()
+        self.view = self._read(reply)
+
+    def _read(self, reply: str) -> View:
+        state = json.loads(reply)
+        useful = (c for c in state["validActions"] if not IDLE.fullmatch(c))
+        commands = tuple(sorted(set(useful) - self._spent))
+        won = state["tasksuccess"] or state["score"] >= 1
+        over = won or state["taskfailure"] or not commands
+        return View(_plain(state["observation"]), commands, max(0.0, state["score"]), won, over)
+
+    def act(self, command: str) -> None:
+        if ONCE.fullmatch(command):
+            self._spent.add(command)
+        self.view = self._read(self._simulator.stepJSON(command))
+
+    def close(self) -> None:
+        self._idle.append(self._simulator)
+
+
+class Express:
+    """Tasks take turns among `families`."""
+
+    def __init__(self, families: tuple[str, ...]) -> None:
+        require_simulator()
+        from py4j import java_gateway
+        from textworld_express.constants import BASEPATH, JAR_PATH
+
+        self._families = families
+        # Loading a game is slow, so simulators are used again.
+        self._idle: dict[str, list[Any]] = {name: [] for name in FAMILIES}
+        # Java exits when its input closes, which happens even if this process is killed.
+        port, token, self.process = java_gateway.launch_gateway(
+            classpath=JAR_PATH, cwd=BASEPATH, javaopts=JAVA_OPTIONS, java_path="java",
+            die_on_exit=True, enable_auth=True, return_proc=True,
+        )  # fmt: skip
+        address = java_gateway.GatewayParameters(port=port, auth_token=token)
+        self._gateway = java_gateway.JavaGateway(gateway_parameters=address)
+
+    def _open(self, key: str) -> tuple[ExpressGame, Any]:
+        name, objects, seed = key.split("/")
+        if self._idle[name]:
+            simulator = self._idle[name].pop()
+        else:
+            simulator = self._gateway.jvm.textworldexpress.runtime.PythonInterface()
+            if fault := simulator.load(FAMILIES[name].game, FAMILIES[name].options):
+                raise ValueError(fault)
+        reply = simulator.generateNewGameJSON(int(seed), objects, False)
+        return ExpressGame(simulator, reply, self._idle[name]), simulator
+
+    def _task(self, fold: Fold, number: int) -> Task:
+        name, (objects, first) = self._families[number % len(self._families)], FOLDS[fold]
+        # Java's generator starts alike from seeds that are close, so they are spread out.
+        key = f"{name}/{objects}/{first + number * 7_919 % 100_000_000}"
+        game, simulator = self._open(key)
+        goal = FAMILIES[name].goal or _plain(simulator.getTaskDescription())
+        game.close()
+        # Every game of a family has one goal, so the objects in view tell its tasks apart.
+        loose = [c.removeprefix("take ") for c in game.view.commands if c.startswith("take ")]
+        description = f"{goal} In view: {', '.join(loose) or 'nothing to take'}."
+        return Task(key, name, description, FAMILIES[name].step_limit)
+
+    def tasks(self, fold: Fold, count: int) -> list[Task]:
+        return [self._task(fold, number) for number in range(count)]
+
+    def start(self, task: Task) -> ExpressGame:
+        return self._open(task.key)[0]
+
+    def close(self) -> None:
+        self._gateway.close()
+        with suppress(OSError):
+            self.process.stdin.close()
+        try:
+            self.process.wait(2)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()

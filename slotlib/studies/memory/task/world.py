@@ -1,0 +1,47 @@
+"""The small interface between an agent and an environment."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+# `unseen` tasks have objects that no other fold has.
+Fold = Literal["train", "validation", "test", "unseen"]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`key` tells its world which game this is. Traces are retrieved by `description`."""
+
+    key: str
+    family: str
+    description: str
+    step_limit: int
+
+
+@dataclass(frozen=True)
+class View:
+    """No `observation` announces success. `score` and `won` are for scoring and training alone."""
+
+    observation: str
+    commands: tuple[str, ...]
+    score: float = 0.0
+    won: bool = False
+    over: bool = False
+
+
+class Game(Protocol):
+    @property
+    def view(self) -> View: ...
+
+    def act(self, command: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class World(Protocol):
+    def tasks(self, fold: Fold, count: int) -> list[Task]:
+        """The first of a list that depends on nothing else."""
+
+    def start(self, task: Task) -> Game:
+        """Any number of games may be open at once."""
+
+    def close(self) -> None: ...

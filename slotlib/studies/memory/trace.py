@@ -1,0 +1,39 @@
+"""One episode as the bank keeps it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from ...lab.settings import Checked, setting
+
+# `actions` leaves out the observations, which the bank still keeps.
+Shown = Literal["whole", "actions"]
+
+
+class Trace(Checked):
+    # With a limit, pydantic also refuses text that UTF-8 cannot hold.
+    model_config = ConfigDict(str_max_length=10**8)
+
+    task: str = setting(..., "what it is retrieved by", min_length=1)
+    opening: str = setting("", "the observation before the first action")
+    steps: tuple[tuple[str, str], ...] = setting((), "each action, and the observation after it")
+    note: str = setting("", "what a model wrote about it, which is read in its place")
+    succeeded: bool | None = setting(None, "a label, in a bank that keeps failures too")
+
+    @property
+    def actions(self) -> list[str]:
+        return [action for action, _ in self.steps]
+
+    def episode(self, shown: Shown) -> str:
+        if shown == "actions":
+            return listed(self.actions)
+        return " ".join([self.opening, *(f"> {act}. {seen}" for act, seen in self.steps)]).strip()
+
+    def text(self, shown: Shown) -> str:
+        outcome = {None: "", True: " It worked.", False: " It failed."}[self.succeeded]
+        return f"{self.task} {self.note or self.episode(shown)}{outcome}"
+
+
+def listed(commands: Sequence[str]) -> str:
+    return f"{', '.join(commands)}." if commands else ""

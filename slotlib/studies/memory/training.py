@@ -1,0 +1,105 @@
+"""One `memory` run's preparation: a training bank, and then a warm start or GRPO."""
+
+import random
+import time
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...lab.errors import BadInput, RunFailed, named_faults
+from ...lab.files import read_bytes, read_record, write_bytes
+from ...lab.store import RECORD
+from ...lab.study import Job
+from ...lab.training import WEIGHTS, finish, fit
+from .agent import Agent
+from .bank import Bank
+from .config import LEARNING, MemorySettings
+from .ledger import Ledger
+from .lessons import make_lesson
+from .methods import Memory
+from .parts import learning_curator, open_agent, open_curator
+from .stored import BANK, training_bank, weights_in
+from .stream import stream
+from .trace import Trace
+from .updates import imitate, reinforce, sample_groups
+
+
+def _fill_bank(job: Job[MemorySettings], agent: Agent) -> dict[str, Any]:
+    """Admits on true success. A trained curator from `after` briefs the executor meanwhile."""
+    s, weights = job.settings, weights_in(job.parent_folder)
+    briefed = bool(weights) and s.method == "curator"
+    plain = {"method": "curator"} if briefed else {"method": "raw", "retrieved": 0}
+    defaults = {name: MemorySettings.model_fields[name].default for name in s.EVALUATION_ONLY}
+    own = s.model_copy(update=defaults | plain | {"admission": "reward", "summaries": False})
+    memory = Memory(own, open_curator(own, job.device, weights))
+    start = training_bank(job.parent_folder) if briefed and job.parent_folder else []
+    with named_faults():
+        tasks = agent.world.tasks("train", s.bank_tasks)
+    tokens, journal = 0, job.folder / "streams" / "bank"
+    with Bank() as bank:
+        for number, batch in enumerate(stream(agent, memory, start, tasks, ~job.seed, journal)):
+            bank.add(*map(Trace.parse, batch["added"]))
+            tokens += sum(row["tokens"] for row in batch["episodes"])
+            job.advance(number * own.eval_batch / len(tasks) * (s.objective == "none"))
+        if not len(bank):
+            raise RunFailed(f"the executor won none of the {len(tasks):,} bank_tasks; give it more")
+        bank.export_jsonl(job.folder / BANK)
+        return {"bank_tasks": len(tasks), "bank_traces": len(bank), "bank_tokens": tokens}
+
+
+def _learn(job: Job[MemorySettings], agent: Agent, bank_tasks: int) -> dict[str, Any]:
+    s, start, bank = job.settings, weights_in(job.parent_folder), Bank()
+    bank.add(*training_bank(job.folder))
+    with named_faults():
+        tasks = agent.world.tasks("train", bank_tasks + s.train_tasks)[bank_tasks:]
+    if not tasks:
+        raise BadInput(f"the bank took all {bank_tasks:,} training games; lower bank_tasks")
+    torch.manual_seed(job.seed)
+    model, trainable = learning_curator(s, job.device, start)
+    reference = (
+        learning_curator(s, job.device, start)[0].merged() if s.objective == "grpo" else None
+    )
+    optimizer = torch.optim.AdamW(trainable.parameters(), s.lr, weight_decay=0.0, fused=True)
+
+    def update() -> None:
+        nn.utils.clip_grad_norm_(trainable.parameters(), s.max_grad_norm or torch.inf)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    def backward(step: int, logged: bool) -> dict[str, Tensor]:
+        rng, ledger = random.Random(f"{job.seed} {s.objective} {step}"), Ledger()
+        lessons = [make_lesson(s, task, bank, rng) for task in rng.choices(tasks, k=s.batch_size)]
+        if reference is None:
+            return imitate(model, lessons)
+        groups = sample_groups(s, model, agent, lessons, rng.getrandbits(62), ledger)
+        counts = {"tokens": ledger.total("read", "written"), "cut": ledger.total("cut")}
+        values = reinforce(s, model, reference, groups, update)
+        return values | {name: torch.tensor(count) for name, count in counts.items()}
+
+    def rate(step: int) -> float:
+        return s.lr * min(1, (step + 1) / max(1, s.warmup_steps))
+
+    position = fit(job, trainable, optimizer, backward, s.train_steps, rate, s.max_grad_norm, 1)
+    totals = {name: sum(row.get(name, 0) for row in position.log) for name in ("tokens", "cut")}
+    return finish(job, trainable, position) | {name: int(sum_) for name, sum_ in totals.items()}
+
+
+def train(job: Job[MemorySettings]) -> dict[str, Any]:
+    s, parent = job.settings, job.parent_folder
+    earlier = read_record(parent / RECORD) if parent else {}
+    facts = {name: earlier.get(name, 0) for name in ("bank_tasks", "bank_traces")}
+    facts |= {"cpu_seconds": 0.0, "precision": s.precision.replace("auto", "float32")}
+    learns = s.objective != "none"
+    inherited = [BANK] * (not s.bank_tasks) + [WEIGHTS] * (s.method in LEARNING and not learns)
+    for name in inherited:
+        if parent and (parent / name).exists():
+            write_bytes(job.folder / name, read_bytes(parent / name))
+    if s.bank_tasks or learns:
+        with open_agent(s, job.device) as agent:
+            began = time.process_time()
+            facts |= _fill_bank(job, agent) if s.bank_tasks else {}
+            filling = time.process_time() - began
+            facts |= _learn(job, agent, facts["bank_tasks"]) if learns else {}
+            facts["cpu_seconds"] = round(facts["cpu_seconds"] + filling, 2)
+    return facts

@@ -1,0 +1,180 @@
+import json
+import math
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny_models import save_with_tokenizer, their_model, their_t5
+
+from slotlib import BadInput, RunFailed
+from slotlib.studies.memory import Trace, load_curator
+from slotlib.studies.memory.language.endpoint import Endpoint
+from slotlib.studies.memory.language.interface import Quoted, fit_prompt
+from slotlib.studies.memory.language.local import LocalModel
+from slotlib.studies.memory.models import grpo
+
+PROMPTS, OPTIONS = [["a longer prompt"], ["short"]], [["put a", "put ab", "open"], ["x", "put"]]
+KEY = "key-0123456789"
+
+
+@pytest.fixture(scope="module", params=["t5", "gpt2", "llama"])
+def folder(request, tmp_path_factory):
+    network = their_t5() if request.param == "t5" else their_model(request.param)
+    return str(save_with_tokenizer(network, tmp_path_factory.mktemp("model")))
+
+
+def plain_score(model, prompt, option):
+    asked, answer = (
+        torch.tensor([model.encode(prompt).ids]),
+        torch.tensor([model.answer_ids(option)]),
+    )
+    if model.is_t5:
+        loss = model.network(asked, labels=answer).loss
+    else:
+        labels = torch.cat([torch.full_like(asked, -100), answer], 1)
+        loss = model.network(torch.cat([asked, answer], 1), labels=labels).loss
+    return -float(loss) * answer.numel()
+
+
+def test_a_batch_of_trees_scores_and_writes_as_single_passes_do(folder):
+    model = LocalModel(folder, 40, torch.device("cpu"))
+    for prompt, options, reply in zip(PROMPTS, OPTIONS, model.weigh(PROMPTS, OPTIONS), strict=True):
+        plain = [plain_score(model, prompt, option) for option in options]
+        assert reply.scores == pytest.approx(plain, rel=1e-4)
+    assert model.write(PROMPTS, 5) == [model.write([prompt], 5)[0] for prompt in PROMPTS]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_merged_adapters_compute_what_trained_ones_do(folder, dtype):
+    model = LocalModel(folder, 40, torch.device("cpu"), dtype)
+    trainable, before = model.trainable(2), model.weigh(PROMPTS, OPTIONS)[0].scores
+    model.log_probabilities(
+        [model.encode(PROMPTS[0]).ids], [[model.answer_ids("put a")]]
+    ).sum().backward()
+    torch.optim.Adam(trainable.parameters(), 0.01, maximize=True).step()
+    after = model.weigh(PROMPTS, OPTIONS)[0].scores
+    assert after[0] > before[0]
+    assert model.merged().weigh(PROMPTS, OPTIONS)[0].scores == pytest.approx(after, rel=1e-4)
+
+
+def test_grpo_on_a_case_worked_out_by_hand():
+    advantages = grpo.advantages(torch.tensor([[1.0, 0, 0, 0], [0, 0, 0, 0]]))
+    assert advantages.tolist() == [[0.75, -0.25, -0.25, -0.25], [0, 0, 0, 0]]
+    # Ratios of 1.5 and 0.5 are clipped only where they moved the way that their advantage asks.
+    now = torch.tensor([0.3, 0.1, 0.3, 0.1, 0.2]).log().requires_grad_()
+    sampled, advantage = torch.full((5,), 0.2).log(), torch.tensor([0.75, 0.75, -0.25, -0.25, 0])
+    losses = grpo.token_losses(now, sampled, now.detach() + math.log(2), advantage, 0.2, 1e-3)
+    penalty = 1e-3 * (2 - math.log(2) - 1)
+    assert (losses - penalty).tolist() == pytest.approx([-0.9, -0.375, 0.375, 0.2, 0], abs=1e-6)
+    losses.sum().backward()
+    assert (now.grad + 1e-3).tolist() == pytest.approx([0, -0.375, 0.375, 0, 0], abs=1e-6)
+
+
+@given(st.lists(st.integers(2, 300), min_size=1, max_size=4), st.integers(60, 400))
+def test_a_cut_prompt_fits_and_keeps_every_end(sizes, context):
+    parts = [Quoted(f"<{'x' * size}>") for size in sizes]
+    text, cut = fit_prompt(["start", *parts, "end"], context, len)
+    assert (text[:5], text[-3:], text.count("<"), text.count(">")) == (
+        "start",
+        "end",
+        *[len(sizes)] * 2,
+    )
+    assert (len(text) <= context, cut) == (True, text.count("..."))
+    assert bool(cut) == (8 + sum(map(len, parts)) > context)
+
+
+def answer(content, finish_reason="stop", **more):
+    choice = {"index": 0, "message": {"role": "assistant", "content": content}}
+    return 200, {"choices": [choice | {"finish_reason": finish_reason}], **more}
+
+
+def fault(status, message, **more):
+    return status, {"error": {"message": message, **more}}
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Gives its `script` in order. None stands for an answer that never comes."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            running.heard.append(body | {"key": self.headers["Authorization"]})
+            if (step := running.script.pop(0)) is None:
+                self.rfile.read(1)
+                return
+            self.send_response(step[0])
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After-Ms", "1")
+            self.end_headers()
+            self.wfile.write(json.dumps(step[1]).encode())
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.script, running.heard = [], []
+        running.url = f"http://127.0.0.1:{running.server_port}/v1"
+        threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
+        yield running
+        running.shutdown()
+
+
+def test_an_endpoint_is_asked_again_until_it_answers(server):
+    usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
+    server.script += [None, fault(429, "slow down"), fault(503, "busy")]
+    server.script += [fault(400, "too long", code="context_length_exceeded")]
+    server.script += [
+        fault(400, "no", param="temperature"),
+        answer(" so far", "length", usage=usage),
+    ]
+    (reply,) = Endpoint("m", server.url, 512, "", 1.0, 3).write([[Quoted("x" * 300)]], 3)
+    assert (reply.text, reply.read, reply.written, reply.cut, reply.unfinished) == (
+        "so far",
+        7,
+        3,
+        1,
+        True,
+    )
+    assert "temperature" not in server.heard[-1]
+    assert KEY not in str(server.heard)
+
+
+@pytest.mark.parametrize(
+    ("step", "best"),
+    [
+        (answer("I would Put a in desk 12."), 1),
+        (answer("no idea"), None),
+        (answer(None, "content_filter"), None),
+        ((200, {"choices": []}), None),
+    ],
+)
+def test_a_reply_names_an_option_or_none(server, step, best):
+    server.script.append(step)
+    options = ["put a in desk 1", "put a in desk 12", "put a in desk"]
+    (reply,) = Endpoint("m", server.url, 512, "", 9, 0).weigh([["?"]], [options])
+    assert (reply.scores.index(0) if reply.scores else None) == best
+
+
+@pytest.mark.parametrize("status", [400, 401, 429])
+def test_a_failure_is_one_message_without_the_key(server, status):
+    server.script.append(fault(status, f"you sent {KEY}"))
+    with pytest.raises(RunFailed, match="gave no answer") as failure:
+        Endpoint("m", server.url, 512, "OPENAI_API_KEY", 9, 0).write([["?"]], 3)
+    assert (server.heard[0]["key"], KEY in str(failure.value)) == (f"Bearer {KEY}", False)
+
+
+def test_a_curator_says_when_it_cuts_a_trace(server):
+    server.script.append(answer("go north"))
+    curator = load_curator("m", url=server.url)
+    with pytest.warns(UserWarning, match="1 of the texts lost their middle"):
+        assert curator.brief("new", [Trace(task="old", opening="x" * 9_999)]) == "go north"
+    with pytest.raises(BadInput, match="no password") as refusal:
+        load_curator("m", url=server.url.replace("//", f"//me:{KEY}@"))
+    assert KEY not in str(refusal.value)

@@ -1,0 +1,183 @@
+import os
+import subprocess
+import sys
+from contextlib import closing
+
+import psutil
+import pytest
+import torch
+from helpers import ROOT, is_gone, wait_for
+from tiny_models import save_with_tokenizer, their_t5
+
+import slotlib
+from slotlib.lab import notebooks
+from slotlib.lab.params import make_plan
+from slotlib.lab.store import Store
+from slotlib.lab.training import WEIGHTS
+from slotlib.lab.weights import load_tensors
+from slotlib.lab.yaml_file import read_yaml
+from slotlib.studies import memory
+from slotlib.studies.memory import training, updates
+from slotlib.studies.memory.agent import Episode
+from slotlib.studies.memory.config import MemorySettings
+from slotlib.studies.memory.parts import learning_curator
+from slotlib.studies.memory.study import STUDY
+from slotlib.studies.memory.task.alfworld import Alfred
+from slotlib.studies.memory.task.express import FAMILIES, Express
+
+PARAMS = ROOT / "params" / "memory"
+TEST = read_yaml(PARAMS / "test.yaml")
+HOLDING = """
+from slotlib.studies.memory.task.express import Express
+print((world := Express(("tidy",))).process.pid, flush=True)
+input()
+"""
+
+
+def javas():
+    return [each for each in psutil.Process().children(True) if each.name() == "java"]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = str(save_with_tokenizer(their_t5(), tmp_path_factory.mktemp("t5")))
+    return {"executor": folder, "curator": folder, "device": "cpu"}
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("runs")
+
+
+@pytest.fixture(scope="module")
+def results(models, out):
+    return slotlib.sweep("memory", TEST["arms"], TEST["base"] | models, out=out, section="main")
+
+
+@pytest.mark.parametrize("path", sorted(PARAMS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_params_file_is_valid(cli, models, path):
+    own = [word for pair in models.items() for word in ("--set", "=".join(pair))]
+    assert cli("check", path, *own).status == 0
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"families": "tidi"}, "did you mean 'tidy'"),
+        ({"objective": "grpo"}, "needs a training bank"),
+        ({"objective": "grpo", "method": "raw"}, "only curator and skills"),
+        ({"executor_url": "localhost"}, "must be an address"),
+        ({"executor_url": "http://127.0.0.1:1", "key_variable": "NO_SUCH_KEY"}, "not set"),
+        ({"games": "no-such-folder"}, "holds no game.tw-pddl"),
+    ],
+)
+def test_bad_settings_are_named_before_any_work(models, tmp_path, values, cause):
+    with pytest.raises(slotlib.BadInput, match=cause):
+        slotlib.sweep("memory", {"arm": values}, models, out=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_java_is_named(models, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(slotlib.BadInput, match="apt install default-jre-headless"):
+        slotlib.sweep("memory", {"arm": {}}, models, out=tmp_path)
+
+
+def test_games_are_apart_and_every_family_can_be_won():
+    with closing(Express(tuple(FAMILIES))) as world:
+        tasks = world.tasks("train", len(FAMILIES))
+        assert world.tasks("train", 2) == tasks[:2]
+        assert not {task.key for task in tasks} & {task.key for task in world.tasks("test", 8)}
+        for task in tasks:
+            idle, (game, simulator) = world.start(task), world._open(task.key)
+            simulator.generateNewGameJSON(int(task.key.split("/")[2]), "train", True)
+            for command in simulator.getGoldActionSequence():
+                game.act(command)
+            assert (game.view.won, idle.view.score) == (True, 0)
+    assert world.process.poll() is not None
+
+
+def test_java_ends_with_a_killed_run():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HOLDING], **pipes) as run:
+        java = psutil.Process(int(run.stdout.readline()))
+        run.kill()
+    wait_for(lambda: is_gone(java))
+
+
+@pytest.mark.skipif("ALFWORLD_GAMES" not in os.environ, reason="needs ALFWorld's game files")
+def test_alfworld_hides_its_banner_and_its_win():
+    world = Alfred(os.environ["ALFWORLD_GAMES"])
+    (task,) = world.tasks("unseen", 1)
+    with closing(world.start(task)) as game:
+        assert game.view.observation.startswith("You are in the middle of a room")
+        assert task.description not in game.view.observation
+        game.act(game.view.commands[0])
+        assert game.view.observation.startswith("You arrive at")
+
+
+@pytest.mark.parametrize("minibatches", [1, 2])
+def test_the_gradient_of_groups_is_the_token_mean_of_plain_passes(models, minibatches):
+    s = MemorySettings.parse(models | {"minibatches": minibatches})
+    (model, trainable), (reference, _) = (
+        learning_curator(s, torch.device("cpu"), None) for _ in "ab"
+    )
+    prompts = [model.encode([text]) for text in ("one", "another")]
+    answers, rewards = [[[5, 6], [5, 7, 8]], [[9], [9]]], [[1.0, 0.0], [0.0, 0.0]]
+    episodes = [[Episode(None, score=reward) for reward in own] for own in rewards]
+    values = updates.reinforce(
+        s, model, reference, updates.Groups(prompts, answers, episodes), list
+    )
+    good, bad = (model.log_probabilities([prompts[0].ids], [[ids]]).sum() for ids in answers[0])
+    loss = -0.5 * (good - bad) / {1: 7, 2: 5}[minibatches]
+    plain = torch.autograd.grad(loss, list(trainable.parameters()))
+    torch.testing.assert_close([each.grad for each in trainable.parameters()], list(plain))
+    assert (float(values["flat_groups"]), float(values["reward"])) == (0.5, 0.25)
+
+
+def test_interrupted_grpo_ends_on_the_same_bits(models, tmp_path, monkeypatch):
+    own = {"bank_tasks": 10, "objective": "grpo", "method": "skills", "eval_tasks": 0}
+    (run,) = make_plan(STUDY, {"base": TEST["base"] | models | own}).runs
+    calls, sample = iter(range(100)), training.sample_groups
+
+    def interrupting(*given):
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+        groups = sample(*given)
+        # A random model earns the same with every reply, and would learn nothing.
+        groups.episodes[0][0] = Episode(None, score=2.0)
+        return groups
+
+    monkeypatch.setattr(training, "sample_groups", interrupting)
+    stores = [Store(tmp_path / name, "memory") for name in "ab"]
+    with pytest.raises(KeyboardInterrupt):
+        stores[0].execute(run)
+    for store in stores:
+        store.execute(run)
+    first, second = (load_tensors(store.run_folder(run.id) / WEIGHTS)[0] for store in stores)
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    assert (next(calls), javas()) == (5, [])
+    assert any(tensor.any() for name, tensor in first.items() if "lora_B" in name)
+
+
+def test_a_trained_curator_briefs_as_it_did_in_the_stream(results):
+    trained = results.only("trained")
+    first = trained.table("examples").astype(object).fillna("").iloc[0]
+    assert memory.load_curator(trained).brief(first.description, []) == first.briefing
+    assert first.commands in repr(memory.walk_through(trained, 0))
+
+
+def test_the_chapter_renders(cli, results, out, only_chapter):
+    only_chapter("memory")
+    assert cli("report", "--out", out).status == 0
+    assert "Memory: " in (out / "report.html").read_text(encoding="utf-8")
+    assert cli("audit", "--out", out).status == 0
+
+
+def test_the_explore_notebook_runs(models, tmp_path, monkeypatch):
+    source = (ROOT / "notebooks" / "explore" / "memory.py").read_text(encoding="utf-8")
+    source = source.replace('"train_steps": 30', f"**{TEST['base'] | models!r}")
+    (tmp_path / "explore.py").write_text(source + '\n# %% tags=["parameters"]\n', encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    executed = notebooks.execute(tmp_path / "explore.py", {}, None)
+    assert "in truth" in str([cell.get("outputs") for cell in executed.cells])
