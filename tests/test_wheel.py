@@ -1,4 +1,5 @@
 import os
+import shutil
 import site
 import subprocess
 import sys
@@ -47,6 +48,10 @@ def test_an_installed_wheel_works_outside_the_checkout(wheel, tmp_path):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    # One chapter shows that the bundled results render; test_report renders them all.
+    for folder in packages.glob("slotlib/_workspace/outputs/published/*/"):
+        if folder.name != "slots":
+            shutil.rmtree(folder)
     before = installed()
     assert call(python, "-c", "import slotlib; print(slotlib.__file__)").startswith(str(packages))
     assert "slots-p31 ends on" in call(slotlib, "trace", "d=3; A%5=2", "--model", "slots-p31")

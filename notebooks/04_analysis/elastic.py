@@ -16,6 +16,7 @@ import slotlib
 from slotlib.lab.audit import audit_summary
 from slotlib.lab.prose import (
     Finding,
+    Headlines,
     Table,
     Text,
     claim,
@@ -23,18 +24,19 @@ from slotlib.lab.prose import (
     interval,
     number,
     percent,
+    percent_interval,
 )
-from slotlib.lab.results import difference
-from slotlib.lab.stats import Estimate
 from slotlib.studies.elastic import figures, tables
-from slotlib.studies.elastic.tables import losses
+from slotlib.studies.elastic.tables import gap, verdict
 
 sections = slotlib.load_results("elastic", out)
 main, ablations, hops = sections["main"], sections["ablations"], sections["hops"]
 baseline, override = main.only("baseline"), main.only("override")
-mixed = main.only("override", "late_conditioned", "conditioned_from_scratch")
+mixed = main.only("override*", "late_*", "conditioned_from_scratch")
 headline = mixed + main.only("baseline_*")
 K = override.runs[0].settings["loops"] if override else 4
+looking = hops.only("override")
+accuracy = tables.scores(looking).groupby("loops").accuracy.mean().reindex([1, K, 2 * K])
 
 # %% [markdown]
 # ## Elastic: one model for any number of loops
@@ -46,7 +48,27 @@ K = override.runs[0].settings["loops"] if override else 4
 #
 # **The question.** Does that hold for a very small model, what does it really cost, and can each
 # token choose its own depth?
-#
+
+# %%
+kept, spent = tables.stopped_within(looking, 2.5)
+Headlines(
+    [
+        (
+            number(gap(override, baseline, 1).mean, 3),
+            "nats of one-loop tax on text, with rank override",
+        ),
+        (
+            f"{percent(accuracy[1], 0)} to {percent(accuracy[K])}",
+            f"of lookups right, from one loop to {K}",
+        ),
+        (
+            percent(kept, 0),
+            f"of that gain in loss at a mean of {number(spent.mean)} loops, when tokens stop",
+        ),
+    ]
+)
+
+# %% [markdown]
 # ### A worked example
 #
 # An input block gives a state. A middle block then runs $k$ times, and an output block reads the
@@ -72,108 +94,169 @@ K = override.runs[0].settings["loops"] if override else 4
 # the 95% t-interval of the mean. Differences are paired by seed.
 
 # %%
-tax = difference(losses(override, 1), losses(baseline, 1))
-gain = difference(losses(override, 1), losses(override, K))
-falls = tables.falls_with_each_loop(override, K)
+tax, gain = gap(override, baseline, 1), gap(override, override, 1, K)
+behind = gap(override, baseline, K, 1)
+conditioned = {arm: main.only(arm) for arm in ("late_conditioned", "conditioned_from_scratch")}
+late_tax, scratch_tax = (gap(arm, baseline, 1) for arm in conditioned.values())
+late_gain, scratch_gain = (gap(arm, arm, 1, K) for arm in conditioned.values())
+longer, deep = (gap(baseline, main.only(f"baseline_{arm}"), 1) for arm in ("longer", "deep"))
+best_loop = max(gap(baseline, mixed.only(arm), 1, K).mean for arm in mixed.arms or ["override"])
 Finding(
     "elastic_loops",
-    claim(falls, "Each further loop lowers the loss", "Loss at every number of loops"),
+    claim(
+        longer.mean > longer.margin and longer.mean > best_loop,
+        "On text, at this size, loops do not pay",
+        "Loss at every number of loops",
+    ),
     figures.against_baseline(headline, baseline, K),
     """The baseline has the same layers and tokens, and never loops. *Baseline longer* trains for as
-    long as *override* does, by the formula. *Baseline deep* has as many layers as K loops run.""",
+    long as *override* does, by the formula. *Baseline deep* has as many layers as K loops run. A
+    *tilted* arm draws the deepest k most often.""",
     claim(
         len(tax) > 0,
-        f"""At one loop, *override* differs from the baseline by {interval(tax)} nats.
-        {claim(tax.mean <= tax.margin, "That is no tax beyond the seeds' interval.", "")}
-        {claim(tax.mean > tax.margin, "So at this size the tax remains.", "")}
-        Going to {K} loops gains {interval(gain)}.""",
+        f"""At one loop, *override* is {interval(tax)} nats above the baseline, which is
+        {verdict(tax)}. Going to {K} loops gains {interval(gain)}.
+        {claim(tables.falls_with_each_loop(override, K), "Each further loop helps.", "Not every further loop helps.")}
+        {claim(behind.min > 0, "It stays behind the baseline on every seed.", "")}
+
+        With conditioning, the tax is {interval(late_tax)} when it is added late ({verdict(late_tax)}),
+        and {interval(scratch_tax)} from scratch ({verdict(scratch_tax)}). Their loops gain
+        {interval(late_gain)} and {interval(scratch_gain)}.
+        {claim(max(late_gain.max, scratch_gain.max) < 0.002, "So they escape the tax by all but ignoring the later loops.", "")}
+        The same compute gains the baseline {interval(longer)}, and more layers {interval(deep)}.""",
     ),
     tables.by_loops(baseline + headline),
     headline.source,
 )
 
 # %%
-accuracy = tables.scores(hops.only("override")).groupby("loops").accuracy.mean().reindex([1, K])
+hop_tax = gap(looking, hops.only("baseline"), 1)
+longer_accuracy = tables.scores(hops.only("baseline_longer")).accuracy.mean()
 Finding(
     "elastic_hops",
-    claim(accuracy[K] > accuracy[1] + 0.1, "Where depth must matter, loops supply it", "Lookup"),
-    figures.accuracy_by_hops(hops.only("override"), hops.only("baseline*")),
-    """A sequence lists a random cycle of pointers, and then asks where some number of hops leads. An
-    attention layer can follow one pointer.""",
+    claim(
+        tables.falls_with_each_loop(looking, K) and accuracy[K] > longer_accuracy + 0.1,
+        "Where depth must matter, each loop supplies it",
+        "Multi-hop lookup",
+    ),
+    figures.accuracy_by_hops(looking, hops.only("baseline_longer"), K),
+    """A sequence weaves chains such as `c=1`, `d=c`, `b=d`, and the model must give each name's value.
+    An attention layer can follow one link or two. This tells a small effect on text from a broken
+    method.""",
     claim(
         bool(hops),
-        f"One checkpoint answers {percent(accuracy[1])} at one loop, and {percent(accuracy[K])} at {K}.",
+        f"""One checkpoint answers {percent(accuracy[1])} at one loop, and {percent(accuracy[K])} at {K}.
+        A baseline with the same compute answers {percent(longer_accuracy)}. At one loop, the loss is
+        {interval(hop_tax)} nats above the baseline's, which is {verdict(hop_tax)}.""",
     ),
     tables.by_loops(hops, "accuracy"),
     hops.source,
 )
 
 # %%
-further = difference(losses(override, 2 * K), losses(override, K))
+Table(tables.by_loops(hops), "The loss on lookup")
+
+# %%
+further = gap(override, override, 2 * K, K)
 Finding(
     "elastic_beyond",
-    "Past the trained number of loops",
+    claim(further.min > 0, "Past the trained loops, text gets worse", "Past the trained loops"),
     figures.loss_by_loops(mixed),
     f"No model ran more than {K} loops in training.",
     claim(
         len(further) > 0,
-        f"Twice as many loops change the loss of *override* by {interval(further)} nats.",
+        f"""Twice as many loops change the loss of *override* by {interval(further)} nats. On lookup,
+        it then answers {percent(accuracy[2 * K])}.""",
     ),
     tables.by_loops(mixed),
     mixed.source,
 )
 
 # %%
-gains = tables.stopping_gains(main)
-within = gains.query("arm == 'override' and budget <= 2.5")
-within = within[within.budget == within.budget.max()]
-kept, spent = Estimate.of(within.gain), Estimate.of(within.loops)
-Finding(
-    "elastic_stopping",
-    "Letting each token stop",
-    figures.stopping_curves(main),
-    """A small network guesses how much a token's prediction would still change, and stops it when
-    that is little. The dashed line gives every token the same number of loops.""",
-    claim(
-        len(kept) > 0,
-        f"At a mean of {number(spent.mean, 2)} loops, *override* keeps {percent(kept)} of its gain.",
-    ),
-    gains,
-    main.source,
-)
+for task, arm in (("lookup", looking), ("text", override)):
+    kept, spent = tables.stopped_within(arm, 2.5)
+    gains = tables.stopping_gains(arm)
+    fixed = gains.query("rule == 'fixed'").groupby("loops").gain.mean().reindex([2, 3])
+    display(
+        Finding(
+            f"elastic_stopping_{task}",
+            f"Letting each token stop, on {task}",
+            figures.stopping_curves(arm),
+            """A small network guesses how much a token's prediction would still change, and stops it
+            when that is little. The dashed line gives every token the same number of loops.""",
+            claim(
+                len(kept) > 0,
+                f"""At a mean of {number(spent.mean, 2)} loops, *override* keeps {percent_interval(kept)}
+                of the gain of {K}. Two loops for every token keep {percent(fixed[2])}, and three
+                {percent(fixed[3])}. {claim(fixed[2] > kept.mean, "So here the stopper adds nothing.", "")}""",
+            ),
+            gains,
+            arm.source,
+        )
+    )
 
 # %%
 varied = ablations.where(lambda run: run.arm not in ("baseline", "one_loop"))
+others = {"late_conditioned": "late_25", "experts_replayed": "experts"}
+pairs = [(arm, others.get(arm, "override")) for arm in varied.arms if arm != "override"]
+tied = gap(ablations.only("fixed_4"), ablations.only("baseline"), 4, 1)
+off_depth = gap(ablations.only("fixed_4"), ablations.only("override"), 1)
+shallower, deeper = (
+    gap(ablations.only("override_50"), ablations.only("override_0"), k) for k in (1, K)
+)
 Finding(
     "elastic_ablations",
-    "One change at a time",
+    claim(off_depth.min > 0, "A fixed depth fails at any other", "One change at a time"),
     figures.heat_map(varied, ablations.only("baseline")),
-    """Each cell is the loss above that of the baseline, and blue is better. These models are narrower
-    and see fewer tokens. A number after *override* or *late* is f or rho in percent, and one after
-    *fixed* is the only depth that was trained.""",
-    claim(bool(varied), "The published table below sets these beside the source's."),
+    """Each cell is the mean loss above the baseline's, and blue is better. These models see fewer
+    tokens. A number after *override* or *late* is f or rho in percent, and one after *fixed* is the
+    only depth that was trained. *Late conditioned* mixes for the last quarter.""",
+    claim(
+        len(off_depth) > 0,
+        f"""Trained only at four loops, a model is {interval(off_depth)} nats above *override* at one.
+        At its own depth it is {interval(tied)} above the baseline ({verdict(tied)}). Raising f from
+        0 to 50% changes the loss by {interval(shallower)} at one loop, and by {interval(deeper)} at {K}.""",
+    ),
     tables.by_loops(ablations),
     ablations.source,
 )
 
 # %% [markdown]
+# These are the paired differences in loss, on text and then on lookup.
+
+# %%
+display(
+    Table(tables.effects(ablations, pairs, K)),
+    Table(
+        tables.effects(
+            hops,
+            [(arm, "override") for arm in hops.only("rule_*", "fixed_*", "*conditioned*").arms],
+            K,
+        )
+    ),
+)
+
+# %% [markdown]
 # ### What it costs
 #
-# The source estimates training time from the layers that run. The formula leaves out the head, which
-# is a large part of so small a model.
+# The source estimates training time from the layers that run. The formula leaves out the head, and the
+# fixed cost of each call. The first table has the CPU time of the main runs, which shared their machine.
+# The benchmarks time their rows side by side, with random weights at width 128 and sublayers 2/4/2.
 
 # %%
 display(Table(tables.costs(baseline + headline, baseline)))
-for suite, title in [
-    ("depths", "Updates, timed side by side"),
-    ("decoding", "Decoding one sequence"),
-    ("stopping", "Time saved by stopping"),
-]:
+for suite, title in [("depths", "Updates"), ("decoding", "Decoding one sequence")]:
     rows, whose = sections.benchmark(suite)
-    display(Table(rows, f"{title}. {whose}"))
+    display(Text(f"**{title}.** {whose}"), Table(rows))
+rows, whose = sections.benchmark("stopping")
 display(
-    Table(main.table("caches"), "What the last-loop cache costs in loss"),
-    Table(ablations.table("routes"), "Route replay"),
+    Text(f"**Time saved by stopping,** in decoding with the trained models. {whose}"),
+    Table(rows.drop(columns=["arm", "run"], errors="ignore")),
+    Text("**The last-loop cache** adds this to the loss, on text and then on lookup."),
+    Table(tables.cache_costs(main)),
+    Table(tables.cache_costs(hops)),
+    Text("**Route replay,** in training or only in scoring."),
+    Table(tables.route_summary(ablations)),
 )
 
 # %% [markdown]
@@ -182,6 +265,9 @@ display(
 # **Text.** A hash of each document puts it in the training, validation or test part. A byte-level
 # tokenizer is learned from training documents. All arms of a seed read the same windows in the same
 # order, and arms of one shape start from the same weights.
+#
+# **Tuning.** The pilot gives the baseline and *override* the same four rates on validation documents,
+# and the best of each is the rate of the main runs. Lookup and the ablations have one rate for all arms.
 #
 # **Ranks.** In one process, ranks are micro-batches whose gradients are averaged. A test holds them
 # equal to those of two processes under `torch.distributed`.
@@ -197,7 +283,8 @@ display(
 
 # %%
 display(Table(tables.beside_published(main, ablations)))
-for name in sorted(set(sections) - {"main", "ablations", "hops"}):
+display(Table(tables.by_loops(sections["pilot"]), "The pilot's validation loss"))
+for name in sorted(set(sections) - {"main", "ablations", "hops", "pilot"}):
     display(Text(f"#### Other runs: {escape_markdown(name)}"), sections[name])
 
 # %% [markdown]
@@ -206,7 +293,7 @@ for name in sorted(set(sections) - {"main", "ablations", "hops"}):
 # | what | the source | here |
 # |---|---|---|
 # | Size | 0.5 billion parameters and more, on 300 billion tokens. | As in the table of costs. |
-# | Sublayers, and K | 8/14/8, and 5. | 2/4/2, and 4. |
+# | Sublayers, and K | 8/14/8, and 5. | 2/2/2 on text and 2/2/0 on lookup, and 4. |
 # | Ranks | Many GPUs. | Four micro-batches, with the override carried over updates. |
 # | Layers, optimizer and conditioning's sizes | Not among the facts that we have. | Llama's layers and AdamW. A code of 32 numbers, and rank 8. |
 # | Plain delta's start | Not among those facts. | 0.347, as for adaptive delta. |
@@ -216,14 +303,18 @@ for name in sorted(set(sections) - {"main", "ablations", "hops"}):
 #
 # - The source's hybrid models of 4 and 30 billion parameters, and their post-training, are beyond
 #   this project's machines.
+# - These models are small enough that text mostly asks for more parameters, which loops do not add. The
+#   result on text says little about the source's size.
 # - In one process no rank waits for another, so independent ranks cost no more time here.
 # - The CUDA and NCCL paths have never run on a GPU.
 #
 # ### How to rerun
 #
+# The text is GCIDE, the dictionary in Debian's `dict-gcide`. Without `--set`, a run needs no corpus.
+#
 # ```
-# slotlib run elastic --seeds 1 --workers 2
-# slotlib run elastic --workers 2 --params params/elastic/ablations.yaml
+# slotlib run elastic --workers 2 --set text=gcide
+# slotlib run elastic --workers 2 --set text=gcide --params params/elastic/ablations.yaml
 # slotlib run elastic --workers 2 --params params/elastic/hops.yaml
 # ```
 #

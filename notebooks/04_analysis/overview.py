@@ -19,6 +19,8 @@ out = ""  # The folder of runs; outputs/local if empty.
 # - **Slots** asks whether a step of exact arithmetic can be learned, so that errors never add up.
 # - **Mealy** asks whether a looped transformer keeps an answer that it has found, and whether it can
 #   stop working on it.
+# - **Elastic** asks whether one language model can run any number of loops, and be no worse for it
+#   at one.
 # - **Recursive** asks how cheaply a pretrained language model can be folded into a loop, and what
 #   leaving that loop early really saves.
 

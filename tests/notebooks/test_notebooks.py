@@ -13,10 +13,17 @@ REFERENCES = sorted(ROOT.glob("tests/notebooks/*.ipynb"))
 
 
 @pytest.mark.parametrize("path", REFERENCES, ids=lambda path: path.stem)
-def test_a_wrong_number_fails_a_reference(path, tmp_path):
+def test_a_reference_is_executed_and_prints_numbers(path):
+    """nbval passes an unexecuted notebook."""
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert all(cell.execution_count and not cell.metadata for cell in cells)
+    assert re.search(r"\d", cells[-1].outputs[0].text)
+
+
+def test_a_wrong_number_fails_a_reference(tmp_path):
+    path = ROOT / "tests" / "notebooks" / "slots.ipynb"
     notebook = nbformat.read(path, 4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert all(cell.execution_count for cell in cells), "nbval passes an unexecuted notebook"
     output = cells[-1].outputs[0]
     last_digit = max(index for index, sign in enumerate(output.text) if sign.isdigit())
     changed = str((int(output.text[last_digit]) + 1) % 10)

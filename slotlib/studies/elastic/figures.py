@@ -19,7 +19,8 @@ WORST_SHOWN = 0.2
 
 def _lines(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     arms = rows.groupby("arm", sort=False)
-    for (arm, own), colour, marker in zip(arms, cycle(plots.PALETTE), cycle(plots.MARKERS)):
+    colours = cycle([*plots.PALETTE, plots.GREY])
+    for (arm, own), colour, marker in zip(arms, colours, cycle(plots.MARKERS)):
         if own[x].nunique() == 1:
             axes.axhline(own[y].mean(), color=colour, linestyle="--", linewidth=1)
         plots.seed_line(axes, own, x, y, label(arm), colour, marker)
@@ -62,10 +63,11 @@ def heat_map(results: Results, baseline: Results) -> Figure:
     return figure
 
 
-def accuracy_by_hops(elastic: Results, others: Results) -> Figure:
+def accuracy_by_hops(elastic: Results, others: Results, most: int) -> Figure:
     figure, (axes,) = plots.new_figure()
     rows = (elastic + others).table("hops")
     if len(rows):
+        rows = rows[rows.loops <= most].copy()
         own = rows.arm.isin(elastic.arms)
         rows["arm"] = rows.arm.where(~own, rows.arm + ", k=" + rows.loops.astype(str))
         _lines(axes, rows, "hops", "accuracy")

@@ -1,10 +1,11 @@
 """From stored tables to the headline figures, and the checks on a stage."""
 
 import math
+from collections.abc import Iterable
 
 import pandas as pd
 
-from ...lab.prose import interval, label, number
+from ...lab.prose import interval, label, number, percent
 from ...lab.results import Results, difference, finite_check, learning_check
 from ...lab.stats import Estimate
 from ...lab.study import Check
@@ -43,13 +44,63 @@ def against(results: Results, baseline: Results) -> pd.DataFrame:
 
 def falls_with_each_loop(results: Results, most: int) -> bool:
     """On every seed."""
-    gains = [difference(losses(results, k), losses(results, k + 1)) for k in range(1, most)]
-    return all(gain.min > 0 for gain in gains)
+    return all(gap(results, results, k, k + 1).min > 0 for k in range(1, most))
+
+
+def gap(first: Results, second: Results, loops: int, other_loops: int | None = None) -> Estimate:
+    """The loss of `first` above that of `second`, paired by seed."""
+    return difference(losses(first, loops), losses(second, other_loops or loops))
+
+
+def verdict(change: Estimate) -> str:
+    """Of a change in loss, in words that the seeds' interval bears out."""
+    if not abs(change.mean) > change.margin:
+        return "within the seeds' interval"
+    return "worse" if change.mean > 0 else "better"
+
+
+def effects(results: Results, pairs: Iterable[tuple[str, str]], most: int) -> pd.DataFrame:
+    """Each arm's loss above that of the arm that it differs from, at one loop and at `most`."""
+    rows = []
+    for arm, other in pairs:
+        changes = {k: gap(results.only(arm), results.only(other), k) for k in (1, most)}
+        if len(changes[1]):
+            rows.append(
+                {"arm": label(arm), "against": label(other)}
+                | {f"k={k}": f"{interval(e)}, {verdict(e)}" for k, e in changes.items() if len(e)}
+            )
+    return pd.DataFrame(rows).fillna("")
+
+
+def cache_costs(results: Results) -> pd.DataFrame:
+    """The loss with the last-loop cache, above that with one for each loop."""
+    rows = results.table("caches").reindex(columns=["arm", "seed", "cache", "loops", "loss"])
+    own = rows.set_index(["arm", "seed", "loops"])
+    above = own.loss[own.cache == "last_loop"] - own.loss[own.cache == "per_loop"]
+    return _by_loops(above.reset_index(), "loss")
+
+
+def route_summary(results: Results) -> pd.DataFrame:
+    """At the most loops that were scored."""
+    columns = ["arm", "replayed", "loops", "loss", "router_calls", "kept_share"]
+    rows = results.table("routes").reindex(columns=columns)
+    deepest = rows[rows.loops == rows.loops.max()].groupby(["arm", "replayed"], sort=False)
+    return pd.DataFrame(
+        {"trained as": label(arm), "scored with": "replay" if replayed else "dynamic routing"}
+        | {"k": int(own.loops.max()), "loss": interval(Estimate.of(own.loss))}
+        | {"router calls": int(own.router_calls.max())}
+        | {"first-loop experts kept": percent(own.kept_share.mean())}
+        for (arm, replayed), own in deepest
+    )
 
 
 def by_loops(results: Results, column: str = "loss") -> pd.DataFrame:
+    return _by_loops(scores(results), column)
+
+
+def _by_loops(scored: pd.DataFrame, column: str) -> pd.DataFrame:
     rows = []
-    for arm, own in scores(results).groupby("arm", sort=False):
+    for arm, own in scored.groupby("arm", sort=False):
         cells = {f"k={k}": interval(Estimate.of(at[column])) for k, at in own.groupby("loops")}
         rows.append({"arm": label(arm)} | cells)
     return pd.DataFrame(rows).fillna("")
@@ -88,6 +139,13 @@ def stopping_gains(results: Results) -> pd.DataFrame:
     return (pd.concat(parts) if parts else pd.DataFrame()).reindex(columns=columns)
 
 
+def stopped_within(results: Results, most_mean: float) -> tuple[Estimate, Estimate]:
+    """The share of the gain and the mean loops, at the highest budget up to `most_mean`."""
+    rows = stopping_gains(results).query(f"budget <= {most_mean}")
+    rows = rows[rows.budget == rows.budget.max()]
+    return Estimate.of(rows.gain), Estimate.of(rows.loops)
+
+
 def beside_published(*sections: Results) -> pd.DataFrame:
     """Each arm is taken from the first section that has it, and set against that one's baseline."""
     rows, theirs = [], published.LOSSES["baseline"][0]
@@ -95,12 +153,12 @@ def beside_published(*sections: Results) -> pd.DataFrame:
         if last is None:
             continue
         section = next((each for each in sections if each.only(arm)), sections[0])
-        own, baseline = section.only(arm), losses(section.only("baseline"), 1)
+        own, baseline = section.only(arm), section.only("baseline")
         most = own.runs[0].settings["loops"] if own else 1
         rows.append(
             {"arm": label(arm), "published, k=1": number(first - theirs, 4)}
-            | {"here, k=1": interval(difference(losses(own, 1), baseline))}
+            | {"here, k=1": interval(gap(own, baseline, 1))}
             | {"published, k=K": number(last - theirs, 4)}
-            | {"here, k=K": interval(difference(losses(own, most), baseline))}
+            | {"here, k=K": interval(gap(own, baseline, most, 1))}
         )
     return pd.DataFrame(rows)

@@ -63,8 +63,9 @@ def test_the_published_size_has_half_a_billion_parameters_and_300_billion_tokens
     assert (round(count / 1e8), round(s.train_steps * s.batch_size * s.context / 1e9)) == (5, 300)
 
 
-def test_the_longer_baseline_costs_what_override_does():
-    arms = {run.arm: run.settings for run in load_plan(STUDY, PARAMS / "main.yaml").runs}
+@pytest.mark.parametrize("name", ["main.yaml", "hops.yaml"])
+def test_the_longer_baseline_costs_what_override_does(name):
+    arms = {run.arm: run.settings for run in load_plan(STUDY, PARAMS / name).runs}
     cost = training._progress(arms["override"], training.NOTHING_YET, 0)["estimated_steps"]
     assert arms["baseline_longer"].train_steps == round(cost)
 
@@ -175,11 +176,13 @@ def test_the_slider_redraws_and_keeps_text_as_text(results):
     assert "past the model" in shown.value
 
 
-def test_the_whole_sequence_adds_the_chapter(cli, base, tmp_path, only_chapter):
+def test_other_results_leave_no_finding_standing(cli, base, tmp_path, only_chapter):
     only_chapter("elastic")
     own = ["--set", f"text={base['text']}", "--out", tmp_path]
     assert cli("run", "--params", PARAMS / "test.yaml", *own).status == 0
-    assert "Elastic: one model" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    claim, page = "loops do not pay", (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert claim in (ROOT / "outputs" / "report.html").read_text(encoding="utf-8")
+    assert ("Elastic: one model" in page, claim in page) == (True, False)
     assert cli("audit", "--out", tmp_path).status == 0
 
 
