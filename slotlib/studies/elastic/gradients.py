@@ -5,12 +5,12 @@ from contextlib import nullcontext
 
 import torch
 import torch.distributed as dist
-import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from ...nets.decoder import Tokens
+from ...nets.fused import head_loss
 from .config import TOKENS_AT_ONCE
 from .models.looped import Elastic
 
@@ -30,8 +30,8 @@ class Objective(nn.Module):
     ) -> Float[Tensor, ""]:
         trip = self.network.begin(loops, conditioned=conditioned)
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.autocast):
-            logits = self.network(inputs, trip).flatten(0, 1)
-            loss = F.cross_entropy(logits, targets.flatten())
+            read = self.network.read(inputs, trip).flatten(0, 1)
+            loss = head_loss(read, self.network.outer.head, targets.flatten())
         if imbalances := trip.routing.imbalances:
             loss = loss + self.balance_weight * torch.stack(imbalances).mean()
         return loss
