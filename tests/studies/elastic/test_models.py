@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slotlib.nets.decoder import Decoder, Shape
+from slotlib.nets.rows import CopyingRows
 from slotlib.studies.elastic.models.decoding import Reader
 from slotlib.studies.elastic.models.depths import Depths, estimated_cost, executed_depth
 from slotlib.studies.elastic.models.experts import Routing
@@ -190,3 +191,13 @@ def test_each_answer_is_the_value_that_its_chain_leads_back_to(chains, most_hops
             known[chains + name] = known[source][0], known[source][1] + 1
             assert known[chains + name] == (answer, taken)
         assert hops.max() == most_hops
+
+
+@pytest.mark.parametrize("design", DESIGNS, ids=str)
+def test_a_stopped_token_shows_the_next_loop_what_it_found(design):
+    model, earlier = make(**design), {}
+    trip, at = model.begin(4), model.outer.rows(TOKENS.shape[1])
+    first, state, *_ = model.states(TOKENS, trip)
+    recording = CopyingRows(at.positions, at.rotation, at.loops, TOKENS < 0, earlier)
+    model.step(state, first, 2, recording, trip)
+    assert torch.allclose(model.resting_keys(state, first, 1, at, trip)[0], earlier[0])

@@ -32,10 +32,14 @@ class Modulation(nn.Module):
         self.heads = _zero_head(sum(self.sizes))
         self.down, self.up = nn.Linear(width, rank, False), nn.Linear(rank, width, False)
 
-    def forward(self, normed: Hidden, sublayer: Callable[[Hidden], Hidden], code: Code) -> Hidden:
+    def input_and_gain(self, normed: Hidden, code: Code) -> tuple[Hidden, Float[Tensor, " width"]]:
         scale, shift, gate, gain = self.heads(code).split(self.sizes)
         x = torch.addcmul(shift, normed, 1 + scale)
-        return (1 + gain) * sublayer(x + self.up(gate * self.down(x)))
+        return x + self.up(gate * self.down(x)), 1 + gain
+
+    def forward(self, normed: Hidden, sublayer: Callable[[Hidden], Hidden], code: Code) -> Hidden:
+        x, gain = self.input_and_gain(normed, code)
+        return gain * sublayer(x)
 
 
 class Conditioning(nn.Module):

@@ -59,7 +59,11 @@ class Reader:
             stops = model.stopper(state, step, loop)[:, 0] < self.bar
             if stops.any():
                 done, keys = at.slot_index[stops], self.middle[..., self.position, :]
-                final[done], keys[:, :, done, kept:] = state[stops], keys[:, :, done, kept, None]
+                resting = model.resting_keys(state, first, loop, at, trip)[:, :, stops, None, :, 0]
+                final[done], keys[:, :, done, min(loop, keys.shape[3] - 1) :] = (
+                    state[stops],
+                    resting,
+                )
                 going, state, first = at.slot_index[~stops].tolist(), state[~stops], first[~stops]
                 trip.routing.keep_rows(~stops)
                 if not going:

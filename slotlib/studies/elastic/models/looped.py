@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from ....nets.decoder import INITIAL_SPREAD, Decoder, Hidden, Layer, Shape, Tokens, randomize
 from ....nets.rows import Rows
-from .conditioning import Code, Conditioning
+from .conditioning import Code, Conditioning, Modulation
 from .experts import Experts, Routing
 from .stopper import Stopper
 from .updates import Rule, Update
@@ -119,6 +120,25 @@ class Elastic(nn.Module):
         read = loop_input if loop == 1 else given.enter(loop_input, first, code)
         candidate = self._run(self.middle, read, at, trip, (given.middle, code))
         return (float(loop == 1) + given.exit(code)) * self.update(state, loop_input, candidate)
+
+    def resting_keys(
+        self, state: Hidden, first: Hidden, loop: int, at: Rows, trip: Pass
+    ) -> Float[Tensor, "layer two row head token feature"]:
+        """What later loops see of a token that stops after `loop`: every layer's keys of its state.
+
+        The keys of its last loop would not do, since they hide what that loop found.
+        """
+        x, given, found = state + first if self.design.reinject else state, trip.conditioning, []
+        if given is not None:
+            code = given.code((loop + 1) / trip.loops, trip.loops / self.design.loops)
+            x = given.enter(x, first, code)
+        for index, layer in enumerate(self.middle):
+            assert isinstance(layer, Layer)
+            normed = layer.attention_norm(x)
+            if given is not None:
+                normed = cast(Modulation, given.middle[2 * index]).input_and_gain(normed, code)[0]
+            found.append(torch.stack(layer.attention.key_and_value(normed, at)))
+        return torch.stack(found)
 
     def leave(self, state: Hidden, at: Rows, trip: Pass) -> Hidden:
         """What the head reads."""

@@ -1,6 +1,6 @@
 """Adaptive stopping over whole sequences: fitting the stopper, and scoring what decoding computes.
 
-A token that stops keeps its state, and later loops see the keys of its last one.
+A token that stops keeps its state, and later loops see the keys of that.
 """
 
 from collections.abc import Sequence
@@ -69,5 +69,7 @@ def with_stopping(
         step = model.step(state, first, loop, copying, trip)
         state, taken = torch.where(stopped[..., None], state, state + step), taken + ~stopped
         if loop < trip.loops:
+            for layer, keys in enumerate(model.resting_keys(state, first, loop, at, trip)):
+                earlier[layer] = torch.where(stopped[:, None, :, None], earlier[layer], keys)
             stopped = stopped | (model.stopper(state, step, loop) < bar)
     return model.logits(model.leave(state, at, trip)), taken
