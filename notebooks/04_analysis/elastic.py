@@ -20,12 +20,13 @@ from slotlib.lab.prose import (
     Table,
     Text,
     claim,
+    each_seed,
     escape_markdown,
     interval,
     number,
     percent,
-    percent_interval,
 )
+from slotlib.lab.stats import Estimate
 from slotlib.studies.elastic import figures, tables
 from slotlib.studies.elastic.tables import gap, verdict
 
@@ -58,7 +59,7 @@ Headlines(
             "nats of one-loop tax on text, with rank override",
         ),
         (
-            f"{percent(accuracy[1], 0)} to {percent(accuracy[K])}",
+            f"{percent(accuracy[1], 0)} to {percent(accuracy[K], 0)}",
             f"of lookups right, from one loop to {K}",
         ),
         (
@@ -90,7 +91,7 @@ Headlines(
 #
 # ### Findings at a glance
 #
-# Loss is in nats a token, on held-out documents, and lower is better. A dot is one seed, and a band is
+# Loss is in nats a token, on held-out documents, and lower is better. A dot is one seed, and ± gives
 # the 95% t-interval of the mean. Differences are paired by seed.
 
 # %%
@@ -100,11 +101,14 @@ conditioned = {arm: main.only(arm) for arm in ("late_conditioned", "conditioned_
 late_tax, scratch_tax = (gap(arm, baseline, 1) for arm in conditioned.values())
 late_gain, scratch_gain = (gap(arm, arm, 1, K) for arm in conditioned.values())
 longer, deep = (gap(baseline, main.only(f"baseline_{arm}"), 1) for arm in ("longer", "deep"))
+ignores_loops = (
+    max(late_tax.mean, scratch_tax.mean) < tax.mean and max(late_gain.max, scratch_gain.max) < 0.005
+)
 best_loop = max(gap(baseline, mixed.only(arm), 1, K).mean for arm in mixed.arms or ["override"])
 Finding(
     "elastic_loops",
     claim(
-        longer.mean > longer.margin and longer.mean > best_loop,
+        longer.min > 0 and longer.mean > best_loop,
         "On text, at this size, loops do not pay",
         "Loss at every number of loops",
     ),
@@ -122,7 +126,7 @@ Finding(
         With conditioning, the tax is {interval(late_tax)} when it is added late ({verdict(late_tax)}),
         and {interval(scratch_tax)} from scratch ({verdict(scratch_tax)}). Their loops gain
         {interval(late_gain)} and {interval(scratch_gain)}.
-        {claim(max(late_gain.max, scratch_gain.max) < 0.002, "So they escape the tax by all but ignoring the later loops.", "")}
+        {claim(ignores_loops, "So they pay less of the tax, by all but ignoring the later loops.", "")}
         The same compute gains the baseline {interval(longer)}, and more layers {interval(deep)}.""",
     ),
     tables.by_loops(baseline + headline),
@@ -131,6 +135,11 @@ Finding(
 
 # %%
 hop_tax = gap(looking, hops.only("baseline"), 1)
+deepest = tables.scores(hops).query(f"loops == {K}")
+at_most = {
+    arm: Estimate.of(deepest.accuracy[deepest.arm == arm])
+    for arm in ("override", "late_conditioned")
+}
 longer_accuracy = tables.scores(hops.only("baseline_longer")).accuracy.mean()
 Finding(
     "elastic_hops",
@@ -145,7 +154,9 @@ Finding(
     method.""",
     claim(
         bool(hops),
-        f"""One checkpoint answers {percent(accuracy[1])} at one loop, and {percent(accuracy[K])} at {K}.
+        f"""One checkpoint answers {percent(accuracy[1])} at one loop, and {percent(accuracy[K])} at {K}
+        (by seed: {each_seed(at_most["override"])}). Late mixing with conditioning answers
+        {percent(at_most["late_conditioned"])}.
         A baseline with the same compute answers {percent(longer_accuracy)}. At one loop, the loss is
         {interval(hop_tax)} nats above the baseline's, which is {verdict(hop_tax)}.""",
     ),
@@ -186,9 +197,10 @@ for task, arm in (("lookup", looking), ("text", override)):
             when that is little. The dashed line gives every token the same number of loops.""",
             claim(
                 len(kept) > 0,
-                f"""At a mean of {number(spent.mean, 2)} loops, *override* keeps {percent_interval(kept)}
-                of the gain of {K}. Two loops for every token keep {percent(fixed[2])}, and three
-                {percent(fixed[3])}. {claim(fixed[2] > kept.mean, "So here the stopper adds nothing.", "")}""",
+                f"""At a mean of {number(spent.mean, 2)} loops, *override* keeps {percent(kept)}
+                of what {K} loops gain in loss (by seed: {each_seed(kept)}). Two loops for every token keep {percent(fixed[2])}, and three
+                {percent(fixed[3])}. {claim(fixed[2] > 1, f"Two beat {K} here, so shares pass 100%.", "")}
+                {claim(fixed[2] > kept.mean, "So here the stopper adds nothing.", "")}""",
             ),
             gains,
             arm.source,
@@ -206,7 +218,9 @@ shallower, deeper = (
 )
 Finding(
     "elastic_ablations",
-    claim(off_depth.min > 0, "A fixed depth fails at any other", "One change at a time"),
+    claim(
+        off_depth.min > 0, "A model of fixed depth is worse away from it", "One change at a time"
+    ),
     figures.heat_map(varied, ablations.only("baseline")),
     """Each cell is the mean loss above the baseline's, and blue is better. These models see fewer
     tokens. A number after *override* or *late* is f or rho in percent, and one after *fixed* is the
@@ -273,8 +287,8 @@ display(
 # equal to those of two processes under `torch.distributed`.
 #
 # **The stopper** learns after the model, from training text. Its target is the divergence between the
-# last loop's prediction and this loop's. A token that stops keeps its state, and later loops see the
-# keys of its last one. A conditioned model is told that it will run all K loops.
+# last loop's prediction and this loop's. A token that stops keeps its state, and later loops see keys
+# that are computed once from that state. A conditioned model is told that it will run all K loops.
 #
 # ### Ours beside the published figures
 #

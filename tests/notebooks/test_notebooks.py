@@ -39,7 +39,10 @@ def test_only_explore_notebooks_define_anything():
         assert not any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes), path
 
 
-@pytest.mark.parametrize(("study", "last_shows"), [("slots", "table:"), ("mealy", "final_only:")])
+@pytest.mark.parametrize(
+    ("study", "last_shows"),
+    [("slots", "table:"), ("mealy", "final_only:"), ("elastic", "override")],
+)
 def test_the_explore_notebook_runs(tmp_path, monkeypatch, study, last_shows):
     notebook = jupytext.read(ROOT / "notebooks" / "explore" / f"{study}.py")
     notebook.cells.insert(0, nbformat.v4.new_code_cell("", metadata={"tags": ["parameters"]}))

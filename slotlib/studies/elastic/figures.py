@@ -23,7 +23,7 @@ def _lines(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     for (arm, own), colour, marker in zip(arms, colours, cycle(plots.MARKERS)):
         if own[x].nunique() == 1:
             axes.axhline(own[y].mean(), color=colour, linestyle="--", linewidth=1)
-        plots.seed_line(axes, own, x, y, label(arm), colour, marker)
+        plots.seed_line(axes, own, x, y, label(arm), colour, marker, band=False)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 

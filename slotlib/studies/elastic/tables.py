@@ -54,7 +54,9 @@ def gap(first: Results, second: Results, loops: int, other_loops: int | None = N
 
 def verdict(change: Estimate) -> str:
     """Of a change in loss, in words that the seeds' interval bears out."""
-    if not abs(change.mean) > change.margin:
+    if len(change) < 2:
+        return "unsettled on one seed"
+    if abs(change.mean) <= change.margin:
         return "within the seeds' interval"
     return "worse" if change.mean > 0 else "better"
 

@@ -9,7 +9,6 @@ import torch
 from helpers import ROOT, command
 
 import slotlib
-from slotlib.lab import notebooks
 from slotlib.lab.params import load_plan, make_plan
 from slotlib.lab.store import Store
 from slotlib.lab.training import WEIGHTS
@@ -184,12 +183,3 @@ def test_other_results_leave_no_finding_standing(cli, base, tmp_path, only_chapt
     assert claim in (ROOT / "outputs" / "report.html").read_text(encoding="utf-8")
     assert ("Elastic: one model" in page, claim in page) == (True, False)
     assert cli("audit", "--out", tmp_path).status == 0
-
-
-def test_the_explore_notebook_runs(base, tmp_path, monkeypatch):
-    source = (ROOT / "notebooks" / "explore" / "elastic.py").read_text(encoding="utf-8")
-    source = source.replace('"train_steps": 400', f"**{base | {'context': 96}!r}")
-    (tmp_path / "explore.py").write_text(source + '\n# %% tags=["parameters"]\n', encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    executed = notebooks.execute(tmp_path / "explore.py", {}, None)
-    assert "2.5" in executed.cells[-2].outputs[0].data["text/plain"]
