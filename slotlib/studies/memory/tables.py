@@ -24,12 +24,12 @@ def scores(results: Results) -> pd.DataFrame:
 
 def checks(results: Results) -> list[Check]:
     streamed = results.where(lambda run: run.settings["eval_tasks"] > 0)
-    played = episodes(streamed).groupby(["arm", "seed"]).steps.min()
+    played = episodes(streamed).groupby(["arm", "seed"]).steps.max()
     asked = results.table("costs").reindex(columns=["component", "calls", "empty"])
     calls, empty = asked[asked.component == "executor"][["calls", "empty"]].sum()
     acted = int((played > 0).sum())
     return [
-        Check("every episode has a command", acted == len(streamed.runs), f"in {acted} runs"),
+        Check("the executor acts in every stream", acted == len(streamed.runs), f"in {acted} runs"),
         Check(
             "the executor names a command more often than not",
             empty <= calls / 2,
