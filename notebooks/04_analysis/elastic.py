@@ -184,7 +184,10 @@ Finding(
 )
 
 # %%
-for task, arm in (("lookup", looking), ("text", override)):
+timed = sections.benchmark("stopping")[0].reindex(columns=["task", "budget", "time saved"])
+for task, arm, key in (("lookup", looking, "hops"), ("text", override, "text")):
+    near = timed[(timed.task == key) & (timed.budget <= 2.5)]
+    saved = near[near.budget == near.budget.max()]["time saved"]
     kept, spent = tables.stopped_within(arm, 2.5)
     gains = tables.stopping_gains(arm)
     fixed = gains.query("rule == 'fixed'").groupby("loops").gain.mean().reindex([2, 3])
@@ -200,7 +203,9 @@ for task, arm in (("lookup", looking), ("text", override)):
                 f"""At a mean of {number(spent.mean, 2)} loops, *override* keeps {percent(kept)}
                 of what {K} loops gain in loss (by seed: {each_seed(kept)}). Two loops for every token keep {percent(fixed[2])}, and three
                 {percent(fixed[3])}. {claim(fixed[2] > 1, f"Two beat {K} here, so shares pass 100%.", "")}
-                {claim(fixed[2] > kept.mean, "So here the stopper adds nothing.", "")}""",
+                {claim(fixed[2] > kept.mean, "So here the stopper adds nothing.", "")}
+                {claim(len(saved) > 0, f"In the benchmark, it saves from {percent(saved.min(), 0)} to {percent(saved.max(), 0)} of the time, by the size of the batch.", "")}
+                {claim(saved.max() < 0.15, "Its own cost takes most of what the skipped loops save, or more.", "")}""",
             ),
             gains,
             arm.source,
@@ -282,6 +287,7 @@ display(
 #
 # **Tuning.** The pilot gives the baseline and *override* the same four rates on validation documents,
 # and the best of each is the rate of the main runs. Lookup and the ablations have one rate for all arms.
+# Sizes and the tilt come from short trials on validation data, which are not stored.
 #
 # **Ranks.** In one process, ranks are micro-batches whose gradients are averaged. A test holds them
 # equal to those of two processes under `torch.distributed`.
@@ -293,7 +299,8 @@ display(
 # ### Ours beside the published figures
 #
 # Each figure is the loss above the baseline's. The published ones are of a model with 0.5 billion
-# parameters after 300 billion tokens, with K = 5.
+# parameters after 300 billion tokens, with K = 5. *Override* and *late conditioned* are main runs here,
+# and the others ablations. *Synchronized* is weighted, to draw each k as often as *override* does.
 
 # %%
 display(Table(tables.beside_published(main, ablations)))
@@ -319,7 +326,8 @@ for name in sorted(set(sections) - {"main", "ablations", "hops", "pilot"}):
 #   this project's machines.
 # - These models are small enough that text mostly asks for more parameters, which loops do not add. The
 #   result on text says little about the source's size.
-# - In one process no rank waits for another, so independent ranks cost no more time here.
+# - In one process no rank waits for another, so independent ranks do not pay for the slowest.
+# - Conditioning adds parameters, which the baseline lacks. The table of costs counts them.
 # - The CUDA and NCCL paths have never run on a GPU.
 #
 # ### How to rerun

@@ -21,7 +21,7 @@ UNSUPPORTED = "*The runs shown here do not settle this point; read their figures
 
 
 def number(value: float, digits: int = 1) -> str:
-    return MISSING if math.isnan(value) else f"{value:,.{digits}f}"
+    return MISSING if math.isnan(value) else f"{value:z,.{digits}f}"
 
 
 def percent(value: float | Estimate, digits: int | None = None) -> str:

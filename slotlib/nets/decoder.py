@@ -92,7 +92,11 @@ class Attention(nn.Module):
         return at.rotate(self._heads(self.key(x, at))), self._heads(self.value(x, at))
 
     def _projections(self, x: Hidden, at: Rows) -> tuple[Heads, Heads, Heads]:
-        plain = all(type(each) is Linear and each.bias is None for each in (self.query, self.key))
+        # The fused step reads the weights itself, so it would skip an adapter, a bias or a hook.
+        plain = all(
+            type(each) is Linear and each.bias is None and not each._forward_hooks
+            for each in (self.query, self.key)
+        )
         # Keys that are kept, or that stand beside learned ones, must be in the usual order.
         alone, turn = type(at) is Rows and self.prefix is None, at.rotation
         if (
