@@ -50,6 +50,7 @@ class MemorySettings(Settings):
     )
     objective: Literal["none", "form", "grpo"] = setting("none", "`form` is the warm start")
     train_tasks: int = setting(1_000, "to draw from, after the bank's", ge=1, le=10**6)
+    cold_share: float = setting(0.0, "of training tasks, which meet an empty bank", ge=0, le=1)
     train_steps: int = setting(100, "rounds of sampling and updating", ge=1, le=10**7)
     batch_size: int = setting(4, "tasks in a round", ge=1, le=10_000)
     group_size: int = setting(8, "G: samples for each task", ge=2, le=1_000)

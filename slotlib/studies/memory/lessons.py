@@ -10,13 +10,14 @@ from .config import MemorySettings
 from .language.interface import Prompt
 from .methods import answer_of, curator_prompt, joined_notes
 from .skills import read_edit, some_edit
+from .task.answers import commands_for, last_places
 from .task.world import Task
-from .trace import Trace
+from .trace import Trace, listed
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """`form` is a well-formed reply from a random trace, so it shows nothing of how to choose."""
+    """`form` is a well-formed reply from random traces, so it shows nothing of how to choose."""
 
     task: Task
     prompt: Prompt
@@ -38,9 +39,19 @@ def _skill_lesson(s: MemorySettings, task: Task, traces: list[Trace], rng: rando
     return Lesson(task, prompt, some_edit(answer_of(latest), len(skills), rng), briefing)
 
 
+def _some_briefing(task: Task, traces: list[Trace], rng: random.Random) -> str:
+    """Sends each of the task's things to a place of a random trace, whatever was put there."""
+    known = [list(places.values()) for t in traces if (places := last_places(t.actions))]
+    if not (task.things and known):
+        return answer_of(rng.choice(traces))
+    return listed(commands_for({thing: rng.choice(rng.choice(known)) for thing in task.things}))
+
+
 def make_lesson(s: MemorySettings, task: Task, bank: Bank, rng: random.Random) -> Lesson:
     found = bank.search(task.description, s.retrieved)
-    some = found or [rng.choice(list(bank))]
     if s.method == "skills":
-        return _skill_lesson(s, task, some, rng)
-    return Lesson(task, curator_prompt(s, task.description, found), answer_of(rng.choice(some)))
+        return _skill_lesson(s, task, found or [rng.choice(list(bank))], rng)
+    if rng.random() < s.cold_share:
+        found = []
+    form = _some_briefing(task, found or list(bank), rng)
+    return Lesson(task, curator_prompt(s, task.description, found), form)

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from ...lab.errors import named_faults
+from ...lab.machine import has_native_bfloat16
 from ...lab.model_files import read_model
 from ...lab.weights import restore_model
 from .agent import Agent
@@ -21,8 +22,10 @@ from .task.express import Express
 from .task.world import World
 
 
-def _dtype(s: MemorySettings) -> torch.dtype:
-    return torch.bfloat16 if s.precision == "bfloat16" else torch.float32
+def dtype_of(s: MemorySettings, device: torch.device) -> torch.dtype:
+    """Training every weight needs float32."""
+    gains = s.precision == "auto" and s.adapter_rank and has_native_bfloat16(device)
+    return torch.bfloat16 if gains or s.precision == "bfloat16" else torch.float32
 
 
 @lru_cache(maxsize=2)
@@ -35,14 +38,14 @@ def _frozen(
 def _open(s: MemorySettings, name: str, url: str, digest: str, device: torch.device) -> Model:
     if url:
         return Endpoint(name, url, s.context, s.key_variable, s.timeout, s.retries)
-    return _frozen(name, digest, s.context, device, _dtype(s))
+    return _frozen(name, digest, s.context, device, dtype_of(s, device))
 
 
 def learning_curator(
     s: MemorySettings, device: torch.device, weights: Path | None
 ) -> tuple[LocalModel, nn.Module]:
     """A copy of its own, and those of its weights that learn."""
-    model = LocalModel(s.curator, s.context, device, _dtype(s))
+    model = LocalModel(s.curator, s.context, device, dtype_of(s, device))
     trainable = model.trainable(s.adapter_rank)
     if weights:
         restore_model(trainable, read_model("memory", MemorySettings, weights)[0], weights)
@@ -53,7 +56,11 @@ def open_curator(s: MemorySettings, device: torch.device, weights: Path | None) 
     if s.method in WITHOUT_A_MODEL:
         return None
     if weights and s.method in LEARNING:
-        return learning_curator(s, device, weights)[0].merged()
+        # Adapters are folded in before rounding, which would otherwise drop small changes.
+        exact = s.model_copy(update={"precision": "float32"})
+        model = learning_curator(exact, device, weights)[0].merged()
+        model.network.to(dtype_of(s, device))
+        return model
     return _open(s, s.curator, s.curator_url, s.curator_hash, device)
 
 

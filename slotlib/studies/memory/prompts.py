@@ -32,8 +32,9 @@ def curate(task: str, traces: Sequence[Trace], shown: Shown) -> Prompt:
 
 
 def judge(trace: Trace, shown: Shown) -> Prompt:
-    did = Quoted(trace.episode(shown))
-    return ["Task: ", Quoted(trace.task), " The agent did: ", did, " Did it complete the task?"]
+    """A small model judges better from what each command brought about than from the commands."""
+    seen = trace.episode(shown) if shown == "whole" else " ".join(seen for _, seen in trace.steps)
+    return [Quoted(seen), ' Can we conclude that this was done: "', Quoted(trace.task), '"']
 
 
 def _about(trace: Trace, shown: Shown, request: str) -> Prompt:

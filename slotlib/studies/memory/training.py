@@ -18,7 +18,7 @@ from .config import LEARNING, MemorySettings
 from .ledger import Ledger
 from .lessons import make_lesson
 from .methods import Memory
-from .parts import learning_curator, open_agent, open_curator
+from .parts import dtype_of, learning_curator, open_agent, open_curator
 from .stored import BANK, training_bank, weights_in
 from .stream import stream
 from .trace import Trace
@@ -89,7 +89,7 @@ def train(job: Job[MemorySettings]) -> dict[str, Any]:
     s, parent = job.settings, job.parent_folder
     earlier = read_record(parent / RECORD) if parent else {}
     facts = {name: earlier.get(name, 0) for name in ("bank_tasks", "bank_traces")}
-    facts |= {"cpu_seconds": 0.0, "precision": s.precision.replace("auto", "float32")}
+    facts |= {"cpu_seconds": 0.0, "precision": str(dtype_of(s, job.device)).removeprefix("torch.")}
     learns = s.objective != "none"
     inherited = [BANK] * (not s.bank_tasks) + [WEIGHTS] * (s.method in LEARNING and not learns)
     for name in inherited:

@@ -14,7 +14,7 @@ from slotlib.studies.memory import Trace, load_curator
 from slotlib.studies.memory.language.endpoint import Endpoint
 from slotlib.studies.memory.language.interface import Quoted, fit_prompt
 from slotlib.studies.memory.language.local import LocalModel
-from slotlib.studies.memory.models import grpo
+from slotlib.studies.memory.models import grpo, t5_writing
 
 PROMPTS, OPTIONS = [["a longer prompt"], ["short"]], [["put a", "put ab", "open"], ["x", "put"]]
 KEY = "key-0123456789"
@@ -39,25 +39,64 @@ def plain_score(model, prompt, option):
     return -float(loss) * answer.numel()
 
 
+def plain_choice(model, prompt, option, options):
+    """Decodes token by token, and allows only what keeps to some option."""
+    asked, ids, total = model.encode(prompt).ids, model.answer_ids(option), 0.0
+    for place, token in enumerate(ids):
+        if model.is_t5:
+            given = {"labels": torch.tensor([ids[: place + 1]])}
+            logits = model.network(torch.tensor([asked]), **given).logits[0, -1]
+        else:
+            logits = model.network(torch.tensor([asked + ids[:place]])).logits[0, -1]
+        allowed = {o[place] for o in map(model.answer_ids, options) if o[:place] == ids[:place]}
+        total += float(logits[token] - logits[list(allowed)].logsumexp(0))
+    return total
+
+
 def test_a_batch_of_trees_scores_and_writes_as_single_passes_do(folder):
     model = LocalModel(folder, 40, torch.device("cpu"))
     for prompt, options, reply in zip(PROMPTS, OPTIONS, model.weigh(PROMPTS, OPTIONS), strict=True):
-        plain = [plain_score(model, prompt, option) for option in options]
-        assert reply.scores == pytest.approx(plain, rel=1e-4)
+        plain = [plain_choice(model, prompt, option, options) for option in options]
+        assert reply.scores == pytest.approx(plain, rel=1e-4, abs=1e-5)
+        asked, answers = model.encode(prompt).ids, [*map(model.answer_ids, options)]
+        assert float(model.log_probabilities([asked], [answers]).sum()) == pytest.approx(
+            sum(plain_score(model, prompt, option) for option in options), rel=1e-4
+        )
     assert model.write(PROMPTS, 5) == [model.write([prompt], 5)[0] for prompt in PROMPTS]
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_t5_samples_that_share_a_prompt_meet_the_logits_of_plain_passes(scaled, monkeypatch):
+    network, met, draw = their_t5().eval(), [], t5_writing.draw
+    network.config.scale_decoder_outputs, network.generation_config.eos_token_id = scaled, -1
+    monkeypatch.setattr(t5_writing, "draw", lambda logits: met.append(logits) or draw(logits))
+    ids, real = torch.tensor([[5, 6, 7], [0, 8, 9]]), torch.tensor([[1, 1, 1], [0, 1, 1]])
+    first, second = network.encoder(ids, real)[0]
+    written = t5_writing.write(network, [first, second[1:]], 4, 3)
+    each = (part.repeat_interleave(3, 0) for part in (ids, real))
+    plain = network(*each, labels=written.contiguous()).logits
+    torch.testing.assert_close(torch.cat(met, 1), plain, rtol=1e-4, atol=1e-4)
+    assert len(written.unique(dim=0)) > 2
+
+
+def test_a_draw_follows_the_softmax():
+    torch.manual_seed(0)
+    drawn = t5_writing.draw(torch.tensor([0.0, 0.2, 0.0, 0.8, 0.0]).log().expand(5_000, 5))
+    assert set(drawn.tolist()) == {1, 3}
+    assert float((drawn == 1).float().mean()) == pytest.approx(0.2, abs=0.02)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_merged_adapters_compute_what_trained_ones_do(folder, dtype):
     model = LocalModel(folder, 40, torch.device("cpu"), dtype)
     trainable, before = model.trainable(2), model.weigh(PROMPTS, OPTIONS)[0].scores
-    model.log_probabilities(
-        [model.encode(PROMPTS[0]).ids], [[model.answer_ids("put a")]]
-    ).sum().backward()
+    asked = [model.encode(PROMPTS[0]).ids], [[model.answer_ids("put a")]]
+    (likelihood := model.log_probabilities(*asked).sum()).backward()
     torch.optim.Adam(trainable.parameters(), 0.01, maximize=True).step()
     after = model.weigh(PROMPTS, OPTIONS)[0].scores
-    assert after[0] > before[0]
-    assert model.merged().weigh(PROMPTS, OPTIONS)[0].scores == pytest.approx(after, rel=1e-4)
+    assert after != before
+    assert model.log_probabilities(*asked).sum() > likelihood
+    assert model.merged().weigh(PROMPTS, OPTIONS)[0].scores == pytest.approx(after, abs=1e-4)
 
 
 def test_grpo_on_a_case_worked_out_by_hand():

@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from slotlib.studies.memory import Trace
+from slotlib.studies.memory import Bank, Trace
 from slotlib.studies.memory.agent import Agent, Episode
 from slotlib.studies.memory.config import MemorySettings
 from slotlib.studies.memory.language.interface import Reply
 from slotlib.studies.memory.ledger import Ledger
+from slotlib.studies.memory.lessons import make_lesson
 from slotlib.studies.memory.methods import Memory
 from slotlib.studies.memory.skills import read_edit, some_edit
 from slotlib.studies.memory.stream import stream
@@ -67,7 +68,7 @@ def test_the_judge_admits_and_the_bank_grows_between_batches(tmp_path):
     rows, added, heard = run(tmp_path)
     assert [(row["bank"], row["won"]) for row in rows] == [(n // 2, 1 - n % 2) for n in range(6)]
     assert added == [{"task": "find b", "opening": "two doors", "steps": [["left", "a room"]]}] * 3
-    judged = [text for text in heard if "complete the task" in text]
+    judged = [text for text in heard if "Can we conclude" in text]
     assert (len(judged), any("written" in text for text in judged)) == (6, False)
     (tmp_path / "4.json").unlink()
     again, _, asked = run(tmp_path)
@@ -132,6 +133,16 @@ def test_edits_of_skills(reply, notes, removed):
 
 
 def test_an_answer_leaves_out_detours():
-    actions = ["open box", "open bin", "take a", "put a in box", "take a", "put a in bin"]
-    assert final_answer(actions) == ["take a", "open bin", "put a in bin"]
+    actions = ["take a", "put a in box", "take a", "put a in bin"]
+    assert final_answer(actions) == ["take a", "put a in bin"]
     assert final_answer(["move west", "take coin"]) == ["move west", "take coin"]
+
+
+def test_the_warm_start_favours_no_trace():
+    with Bank() as bank:
+        for thing, place in [("cap", "rack"), ("mug", "sink")]:
+            bank.add(Trace(task=f"tidy {thing}", steps=[(f"put {thing} in {place}", "")]))
+        task, s = Task("0", "f", "tidy cap", 2, ("cap",)), MemorySettings()
+        forms = [make_lesson(s, task, bank, random.Random(n)).form for n in range(400)]
+    assert set(forms) == {f"take cap, put cap in {place}." for place in ("rack", "sink")}
+    assert sum("rack" in form for form in forms) == pytest.approx(200, abs=30)

@@ -41,7 +41,7 @@ def javas():
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     folder = str(save_with_tokenizer(their_t5(), tmp_path_factory.mktemp("t5")))
-    return {"executor": folder, "curator": folder, "device": "cpu"}
+    return {"executor": folder, "curator": folder, "device": "cpu", "precision": "float32"}
 
 
 @pytest.fixture(scope="module")
@@ -90,11 +90,24 @@ def test_games_are_apart_and_every_family_can_be_won():
         assert not {task.key for task in tasks} & {task.key for task in world.tasks("test", 8)}
         for task in tasks:
             idle, (game, simulator) = world.start(task), world._open(task.key)
-            simulator.generateNewGameJSON(int(task.key.split("/")[2]), "train", True)
+            simulator.generateNewGameJSON(int(task.key.split("/")[2]), "dev", True)
             for command in simulator.getGoldActionSequence():
                 game.act(command)
             assert (game.view.won, idle.view.score) == (True, 0)
     assert world.process.poll() is not None
+
+
+def test_things_are_put_down_and_all_moved_before_any_is_moved_again():
+    with closing(Express(("tidy_two",))) as world:
+        for task in world.tasks("validation", 6):
+            game, offered = world.start(task), []
+            for _ in range(4):
+                offered.append(game.view.commands)
+                game.act(game.view.commands[0])
+            first, second = (f"take {thing}" for thing in task.things)
+            assert offered[::2] == [(first, second), (second,)]
+            assert all(command.startswith("put ") for own in offered[1::2] for command in own)
+            assert game.view.over or game.view.commands == (first, second)
 
 
 def test_java_ends_with_a_killed_run():

@@ -10,10 +10,11 @@ from torch import Tensor, nn
 
 from ....lab.errors import BadInput, optional
 from ....nets import pretrained
-from ..models.tree import Forest, Ids
+from ..models import t5_writing
+from ..models.tree import Forest, Ids, until_distinct
 from .interface import Prompt, Reply, fit_prompt
 
-TOKENS_AT_ONCE = 2_048
+TOKENS_AT_ONCE, PADDING_AT_ONCE, T5_ANSWERS_AT_ONCE = 2_048, 96, 128
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ def batches(prompts: Sequence[Encoded]) -> Iterator[list[int]]:
     """Prompts of like length go together, so that little is padding."""
     batch: list[int] = []
     for index in sorted(range(len(prompts)), key=lambda i: len(prompts[i].ids)):
-        if batch and (len(batch) + 1) * len(prompts[index].ids) > TOKENS_AT_ONCE:
+        longest = len(prompts[index].ids)
+        padding = sum(longest - len(prompts[other].ids) for other in batch)
+        if batch and ((len(batch) + 1) * longest > TOKENS_AT_ONCE or padding > PADDING_AT_ONCE):
             yield batch
             batch = []
         batch.append(index)
@@ -144,22 +147,33 @@ class LocalModel:
             position_ids=torch.cat(places, 1), logits_to_keep=size,
         ).logits[:, -size:]  # fmt: skip
 
-    def log_probabilities(
+    def _logits(
         self, prompts: Sequence[Ids], answers: Sequence[Sequence[Ids]]
-    ) -> Float[Tensor, " token"]:
-        """Of every token of every answer to each prompt, in order, from one pass."""
+    ) -> tuple[Forest, Float[Tensor, "row node word"]]:
         start = self.network.generation_config.decoder_start_token_id
         roots = [start if self.is_t5 else prompt[-1] for prompt in prompts]
         forest = Forest.of(roots, answers, self.device)
         logits = self._t5_logits if self.is_t5 else self._causal_logits
-        return forest.log_probabilities(logits(prompts, forest))
+        return forest, logits(prompts, forest)
+
+    def log_probabilities(
+        self, prompts: Sequence[Ids], answers: Sequence[Sequence[Ids]]
+    ) -> Float[Tensor, " token"]:
+        """Of every token of every answer to each prompt, in order, from one pass."""
+        forest, logits = self._logits(prompts, answers)
+        return forest.log_probabilities(logits)
 
     @torch.no_grad()
     def weigh(self, prompts: Sequence[Prompt], options: Sequence[Sequence[str]]) -> list[Reply]:
+        """The log-probability of each option, in decoding that can write nothing else.
+
+        Plain likelihood would all but rule out an option with a long name.
+        """
         encoded, replies = [*map(self.encode, prompts)], {}
         for batch in batches(encoded):
-            answers = [[*map(self.answer_ids, options[index])] for index in batch]
-            each = self.log_probabilities([encoded[index].ids for index in batch], answers).cpu()
+            answers = [until_distinct([*map(self.answer_ids, options[index])]) for index in batch]
+            forest, logits = self._logits([encoded[index].ids for index in batch], answers)
+            each = forest.among_branches(logits).cpu()
             parts = iter(each.split([len(ids) for own in answers for ids in own]))
             for index, own in zip(batch, answers, strict=True):
                 scores = tuple(float(next(parts).sum()) for _ in own)
@@ -167,22 +181,43 @@ class LocalModel:
                 replies[index] = Reply("", scores, len(prompt.ids), len(nodes), prompt.cut)
         return [replies[index] for index in range(len(prompts))]
 
+    def _t5_samples(self, prompts: Sequence[Encoded], most_tokens: int, samples: int) -> list[Ids]:
+        """A step of decoding costs much the same for few rows as for many, so lengths are mixed."""
+        states = {}
+        for batch in batches(prompts):
+            encoded = self.network.encoder(*self._padded([prompts[n].ids for n in batch]))[0]
+            states |= {
+                n: own[-len(prompts[n].ids) :] for n, own in zip(batch, encoded, strict=True)
+            }
+        rows, size = [states[n] for n in sorted(states)], T5_ANSWERS_AT_ONCE // max(1, samples) or 1
+        parts = (rows[first : first + size] for first in range(0, len(rows), size))
+        written = (t5_writing.write(self.network, part, most_tokens, samples) for part in parts)
+        return [ids for part in written for ids in part.tolist()]
+
+    def _causal_samples(
+        self, prompts: Sequence[Encoded], most_tokens: int, samples: int
+    ) -> list[Ids]:
+        options: dict[str, Any] = {"max_new_tokens": most_tokens}
+        if samples:
+            options |= {"do_sample": True, "top_k": 0, "num_return_sequences": samples}
+        found = {}
+        for batch in batches(prompts):
+            ids, real = self._padded([prompts[index].ids for index in batch])
+            written = self.network.generate(ids, attention_mask=real, **options)[:, ids.shape[1] :]
+            found |= dict(zip(batch, written.unflatten(0, (len(batch), -1)).tolist(), strict=True))
+        return [ids for index in sorted(found) for ids in found[index]]
+
     @torch.no_grad()
     def sample(
         self, prompts: Sequence[Encoded], most_tokens: int, samples: int = 0
     ) -> list[list[Ids]]:
         """That many answers to each prompt, from torch's global generator; or the likeliest."""
-        options: dict[str, Any] = {"max_new_tokens": most_tokens}
-        if samples:
-            options |= {"do_sample": True, "top_k": 0, "num_return_sequences": samples}
-        found: list[list[Ids]] = [[] for _ in prompts]
-        for batch in batches(prompts):
-            ids, real = self._padded([prompts[index].ids for index in batch])
-            written = self.network.generate(ids, attention_mask=real, **options)
-            for row, new in enumerate(written[:, 1 if self.is_t5 else ids.shape[1] :].tolist()):
-                ended = new[: new.index(self.end) + 1] if self.end in new else new
-                found[batch[row // max(1, samples)]].append(ended)
-        return found
+        draw, each = self._t5_samples if self.is_t5 else self._causal_samples, max(1, samples)
+        ended = [
+            ids[: ids.index(self.end) + 1] if self.end in ids else ids
+            for ids in draw(prompts, most_tokens, samples)
+        ]
+        return [ended[first : first + each] for first in range(0, len(ended), each)]
 
     def text(self, ids: Ids) -> str:
         return self.tokenizer.decode(ids, skip_special_tokens=True).strip()

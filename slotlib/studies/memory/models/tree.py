@@ -1,5 +1,6 @@
 """Several continuations of one prompt as a tree, so that what they share is computed once."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,15 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 Ids = Sequence[int]
+
+
+def until_distinct(options: Sequence[Ids]) -> list[Ids]:
+    """Each option up to the first token that no other one shares."""
+    shared = Counter(tuple(ids[:end]) for ids in options for end in range(1, len(ids)))
+    return [
+        ids[: next((n for n in range(1, len(ids)) if shared[tuple(ids[:n])] == 1), len(ids))]
+        for ids in options
+    ]
 
 
 @dataclass(frozen=True)
@@ -49,3 +59,11 @@ class Forest:
     def log_probabilities(self, logits: Float[Tensor, "row node word"]) -> Float[Tensor, " target"]:
         chosen = logits[self.rows, self.nodes, self.targets].float()
         return chosen - logits.float().logsumexp(-1)[self.rows, self.nodes]
+
+    def among_branches(self, logits: Float[Tensor, "row node word"]) -> Float[Tensor, " target"]:
+        """Log-probabilities where only the tree's own tokens may be written."""
+        words, columns = self.targets.unique(return_inverse=True)
+        allowed = logits.new_zeros(*logits.shape[:2], len(words), dtype=torch.bool)
+        allowed[self.rows, self.nodes, columns] = True
+        kept = logits[..., words].float().masked_fill(~allowed, -torch.inf)
+        return kept.log_softmax(-1)[self.rows, self.nodes, columns]

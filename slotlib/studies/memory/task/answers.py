@@ -1,22 +1,23 @@
 """What an episode came to, without its detours."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 PLACING = re.compile(r"put (.+?) in (.+)")
 
 
-def final_answer(actions: Sequence[str]) -> list[str]:
-    """For each thing: take it, open its last place if the episode did, and put it there.
+def last_places(actions: Sequence[str]) -> dict[str, str]:
+    """Where each thing ended. Empty for an episode that does more than take and put things."""
+    if not all(action.startswith(("take ", "put ")) for action in actions):
+        return {}
+    return {found[1]: found[2] for action in actions if (found := PLACING.fullmatch(action))}
 
-    An episode that does more than fetch and put things is its own answer.
-    """
-    places = {found[1]: found[2] for action in actions if (found := PLACING.fullmatch(action))}
-    if not places or not all(a.startswith(("take ", "open ", "put ")) for a in actions):
-        return list(actions)
-    wanted = (
-        command
-        for thing, place in places.items()
-        for command in (f"take {thing}", f"open {place}", f"put {thing} in {place}")
-    )
-    return list(dict.fromkeys(command for command in wanted if command in actions))
+
+def commands_for(places: Mapping[str, str]) -> list[str]:
+    pairs = ((f"take {thing}", f"put {thing} in {place}") for thing, place in places.items())
+    return [command for pair in pairs for command in pair]
+
+
+def final_answer(actions: Sequence[str]) -> list[str]:
+    """An episode that is not about places is its own answer."""
+    return commands_for(last_places(actions)) or list(actions)

@@ -8,19 +8,21 @@ import re
 import shutil
 import subprocess
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
+from .answers import PLACING
 from .world import Fold, Task, View
 
 ONE_ROOM = "numLocations=1,includeDoors=0,limitInventorySize=0"
 TIDY = "Put things in their usual place."
-# For each of our folds: the simulator's set of objects, and the first game seed.
+# For each of our folds: the simulator's set of objects, and the first game seed. Its `train`
+# set is so large that a stream of hundreds would meet most objects too seldom to gain by memory.
 FOLDS: dict[Fold, tuple[str, int]] = {
-    "train": ("train", 0),
-    "validation": ("train", 200_000_000),
-    "test": ("train", 100_000_000),
+    "train": ("dev", 0),
+    "validation": ("dev", 200_000_000),
+    "test": ("dev", 100_000_000),
     "unseen": ("test", 300_000_000),
 }
 IDLE = re.compile(r"look around|inventory|(examine|close) .*")
@@ -44,7 +46,7 @@ class Family:
 
 
 FAMILIES = {
-    "tidy": Family("twc", f"{ONE_ROOM},numItemsToPutAway=1", 4, TIDY),
+    "tidy": Family("twc", f"{ONE_ROOM},numItemsToPutAway=1", 6, TIDY),
     "tidy_two": Family("twc", f"{ONE_ROOM},numItemsToPutAway=2", 8, TIDY),
     "coin": Family("coin", "numLocations=4,includeDoors=0,numDistractorItems=4", 6),
     "cooking": Family("cookingworld", f"{ONE_ROOM},numIngredients=1,numDistractorItems=0", 14),
@@ -64,6 +66,10 @@ def require_simulator() -> None:
 def _plain(observation: str) -> str:
     """Without the filler between a room's objects, which is most of its tokens."""
     return " ".join(FILLER.sub("", observation).split())
+
+
+def _starting(verb: str, commands: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(command for command in commands if command.startswith(verb))
 
 
 class ExpressGame:
@@ -86,6 +92,33 @@ class ExpressGame:
 
     def close(self) -> None:
         self._idle.append(self._simulator)
+
+
+class TidyingGame(ExpressGame):
+    """Every command is about where a thing belongs.
+
+    Containers start open. A thing in hand must be put down, and none is moved again before all
+    have been moved once.
+    """
+
+    def __init__(self, simulator: Any, reply: str, idle: list[Any]) -> None:
+        super().__init__(simulator, reply, idle)
+        opening = self.view
+        for command in opening.commands:
+            if command.startswith("open "):
+                simulator.stepJSON(command)
+        self.view = replace(opening, commands=_starting("take ", opening.commands))
+        self._untouched = set(self.view.commands)
+
+    def act(self, command: str) -> None:
+        super().act(command)
+        self._untouched.discard(command)
+        commands = self.view.commands
+        if PLACING.fullmatch(command):
+            offered = tuple(sorted(self._untouched)) or _starting("take ", commands)
+        else:
+            offered = _starting("put ", commands)
+        self.view = replace(self.view, commands=offered, over=self.view.over or not offered)
 
 
 class Express:
@@ -116,7 +149,8 @@ class Express:
             if fault := simulator.load(FAMILIES[name].game, FAMILIES[name].options):
                 raise ValueError(fault)
         reply = simulator.generateNewGameJSON(int(seed), objects, False)
-        return ExpressGame(simulator, reply, self._idle[name]), simulator
+        rules = TidyingGame if FAMILIES[name].goal == TIDY else ExpressGame
+        return rules(simulator, reply, self._idle[name]), simulator
 
     def _task(self, fold: Fold, number: int) -> Task:
         name, (objects, first) = self._families[number % len(self._families)], FOLDS[fold]
@@ -126,9 +160,11 @@ class Express:
         goal = FAMILIES[name].goal or _plain(simulator.getTaskDescription())
         game.close()
         # Every game of a family has one goal, so the objects in view tell its tasks apart.
-        loose = [c.removeprefix("take ") for c in game.view.commands if c.startswith("take ")]
+        loose = tuple(c.removeprefix("take ") for c in _starting("take ", game.view.commands))
         description = f"{goal} In view: {', '.join(loose) or 'nothing to take'}."
-        return Task(key, name, description, FAMILIES[name].step_limit)
+        return Task(
+            key, name, description, FAMILIES[name].step_limit, loose if goal == TIDY else ()
+        )
 
     def tasks(self, fold: Fold, count: int) -> list[Task]:
         return [self._task(fold, number) for number in range(count)]

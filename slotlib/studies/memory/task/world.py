@@ -9,12 +9,16 @@ Fold = Literal["train", "validation", "test", "unseen"]
 
 @dataclass(frozen=True)
 class Task:
-    """`key` tells its world which game this is. Traces are retrieved by `description`."""
+    """`key` tells its world which game this is. Traces are retrieved by `description`.
+
+    `things` are those that it asks to put away, if any.
+    """
 
     key: str
     family: str
     description: str
     step_limit: int
+    things: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
