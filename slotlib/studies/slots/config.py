@@ -51,7 +51,7 @@ Lengths = Annotated[tuple[int, ...], sorted_integers(0, MAX_LENGTH)]
 class SlotSettings(Settings):
     EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
         {"eval_lengths", "eval_k", "eval_query_types", "eval_batch_size", "eval_examples"}
-        | {"eval_seed", "long_lengths", "long_examples", "certify"}
+        | {"eval_seed", "long_lengths", "long_examples", "certify", "idle_steps"}
     )
 
     modulus: int = setting(11, "registers hold 0 to modulus - 1", ge=2, le=MAX_MODULUS)
@@ -109,6 +109,7 @@ class SlotSettings(Settings):
     eval_seed: int = setting(0, "seed of the evaluation programs", ge=0, le=2**32)
     long_lengths: Lengths = setting((), "further lengths, scored at their end only")
     long_examples: int = setting(64, "programs for each long length and query", ge=1, le=1_000_000)
+    idle_steps: Lengths = setting((), "after which to score a finished state, and to swap it")
     certify: bool = setting(False, "check every entry of the initializer and the transition")
 
     @model_validator(mode="before")
@@ -160,6 +161,7 @@ class SlotSettings(Settings):
                 self.holdout_share > 0 and (not own_slots or mode == "gru"),
                 "holdout_share needs init_mode oracle and one slot for each value",
             ),
+            (any(n % 2 for n in self.idle_steps), "idle_steps come in pairs, so each must be even"),
             (self.certify and mode == "gru", "certify needs slots, and the gru has none"),
             (
                 self.copy_gain and mode in ("exact", "routed", "gru"),

@@ -16,6 +16,7 @@ from .config import SlotSettings
 from .metrics import BELIEF_MASS, QUERY_MASS, Scores, score
 from .models.executor import Executor
 from .models.multilinear import MultilinearTransition
+from .probes import probe
 from .task.sampler import Sampler
 from .task.world import QUERIES, Op
 
@@ -98,6 +99,8 @@ def evaluate_model(
     tables["examples"] = pd.concat(examples)
     if s.certify:
         tables |= certify(model, sampler.world)
+    if s.idle_steps:
+        tables |= probe(model, sampler, s)
     if s.holdout_share:
         tables["holdout"] = score_holdout(model, sampler.world, s.holdout_share)
     if s.certify and isinstance(model.transition, MultilinearTransition):
