@@ -56,6 +56,8 @@ class MemorySettings(Settings):
     group_size: int = setting(8, "G: samples for each task", ge=2, le=1_000)
     minibatches: int = setting(2, "updates in a round; with one, nothing is clipped", ge=1)
     reward: Literal["success", "score"] = setting("score", "the environment's")
+    one_try: bool = setting(False, "in training the executor is greedy, and moves each thing once")
+    skip_flat_groups: bool = setting(False, "those of equal rewards, whose only loss is the KL")
     clip: float = setting(0.2, "of the ratio, on both sides", gt=0, lt=1)
     kl_weight: float = setting(1e-3, "of the loss towards the starting model", ge=0)
     adapter_rank: int = setting(8, "of LoRA; 0 trains every weight", ge=0, le=4_096)

@@ -10,7 +10,7 @@ from .config import MemorySettings
 from .language.interface import Prompt
 from .methods import answer_of, curator_prompt, joined_notes
 from .skills import read_edit, some_edit
-from .task.answers import commands_for, last_places
+from .task.answers import last_places
 from .task.world import Task
 from .trace import Trace, listed
 
@@ -44,7 +44,7 @@ def _some_briefing(task: Task, traces: list[Trace], rng: random.Random) -> str:
     known = [list(places.values()) for t in traces if (places := last_places(t.actions))]
     if not (task.things and known):
         return answer_of(rng.choice(traces))
-    return listed(commands_for({thing: rng.choice(rng.choice(known)) for thing in task.things}))
+    return listed([f"put {thing} in {rng.choice(rng.choice(known))}" for thing in task.things])
 
 
 def make_lesson(s: MemorySettings, task: Task, bank: Bank, rng: random.Random) -> Lesson:

@@ -1,7 +1,7 @@
 """The gradients of one round: of the warm start, and of GRPO."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from jaxtyping import Float
@@ -61,8 +61,11 @@ def sample_groups(
     for lesson, prompt, own in zip(lessons, prompts, answers, strict=True):
         briefings = (lesson.briefing(model.text(ids)) for ids in own)
         task = lesson.task
+        if s.one_try and task.things:
+            task = replace(task, step_limit=2 * len(task.things))
         episodes.append([distinct.setdefault((task.key, b), Episode(task, b)) for b in briefings])
         ledger.count("curator", [Reply("", (), len(prompt.ids), sum(map(len, own)), prompt.cut)])
+    agent = replace(agent, temperature=0, step_limit=0) if s.one_try else agent
     agent.play(list(distinct.values()), ledger, luck)
     return Groups(prompts, answers, episodes)
 
@@ -78,8 +81,9 @@ def reinforce(
     rewards = torch.tensor(
         [[e.score if s.reward == "score" else float(e.won) for e in own] for own in groups.episodes]
     )
-    advantages, count = grpo.advantages(rewards), len(rewards)
-    parts = [range(first, count, s.minibatches) for first in range(s.minibatches)]
+    advantages, flat = grpo.advantages(rewards), (rewards == rewards[:, :1]).all(1)
+    kept = [n for n in range(len(rewards)) if not (s.skip_flat_groups and flat[n])] or [0]
+    parts = [kept[first :: s.minibatches] for first in range(min(s.minibatches, len(kept)))]
     calls = [
         [[own[n] for n in b] for b in batches([groups.prompts[n] for n in own])] for own in parts
     ]
@@ -99,9 +103,8 @@ def reinforce(
             (losses.sum() / sum(groups.lengths(part))).backward()
             clipped = ((now - then).exp() - 1).abs() > s.clip
             sums += torch.stack([losses, grpo.divergence(now, start), clipped]).sum(1).detach()
-    means = sums / sum(groups.lengths(range(count)))
-    flat = (rewards == rewards[:, :1]).all(1).float().mean()
+    means = sums / sum(groups.lengths(kept))
     return dict(zip(("loss", "kl", "clipped"), means, strict=True)) | {
         "reward": rewards.mean(),
-        "flat_groups": flat,
+        "flat_groups": flat.float().mean(),
     }

@@ -144,5 +144,5 @@ def test_the_warm_start_favours_no_trace():
             bank.add(Trace(task=f"tidy {thing}", steps=[(f"put {thing} in {place}", "")]))
         task, s = Task("0", "f", "tidy cap", 2, ("cap",)), MemorySettings()
         forms = [make_lesson(s, task, bank, random.Random(n)).form for n in range(400)]
-    assert set(forms) == {f"take cap, put cap in {place}." for place in ("rack", "sink")}
+    assert set(forms) == {f"put cap in {place}." for place in ("rack", "sink")}
     assert sum("rack" in form for form in forms) == pytest.approx(200, abs=30)

@@ -129,9 +129,9 @@ def test_alfworld_hides_its_banner_and_its_win():
         assert game.view.observation.startswith("You arrive at")
 
 
-@pytest.mark.parametrize("minibatches", [1, 2])
-def test_the_gradient_of_groups_is_the_token_mean_of_plain_passes(models, minibatches):
-    s = MemorySettings.parse(models | {"minibatches": minibatches})
+@pytest.mark.parametrize(("minibatches", "skips"), [(1, False), (2, False), (1, True)])
+def test_the_gradient_of_groups_is_the_token_mean_of_plain_passes(models, minibatches, skips):
+    s = MemorySettings.parse(models | {"minibatches": minibatches, "skip_flat_groups": skips})
     (model, trainable), (reference, _) = (
         learning_curator(s, torch.device("cpu"), None) for _ in "ab"
     )
@@ -142,7 +142,7 @@ def test_the_gradient_of_groups_is_the_token_mean_of_plain_passes(models, miniba
         s, model, reference, updates.Groups(prompts, answers, episodes), list
     )
     good, bad = (model.log_probabilities([prompts[0].ids], [[ids]]).sum() for ids in answers[0])
-    loss = -0.5 * (good - bad) / {1: 7, 2: 5}[minibatches]
+    loss = -0.5 * (good - bad) / (5 if skips or minibatches == 2 else 7)
     plain = torch.autograd.grad(loss, list(trainable.parameters()))
     torch.testing.assert_close([each.grad for each in trainable.parameters()], list(plain))
     assert (float(values["flat_groups"]), float(values["reward"])) == (0.5, 0.25)
