@@ -13,7 +13,7 @@ out = ""  # The folder of runs; outputs/local if empty.
 from IPython.display import display
 
 import slotlib
-from slotlib.lab.audit import audit_summary
+from slotlib.lab.chapter import audit_tables, other_runs
 from slotlib.lab.prose import (
     Finding,
     Headlines,
@@ -21,7 +21,6 @@ from slotlib.lab.prose import (
     Text,
     claim,
     each_seed,
-    escape_markdown,
     interval,
     number,
     percent,
@@ -305,8 +304,7 @@ display(
 # %%
 display(Table(tables.beside_published(main, ablations)))
 display(Table(tables.by_loops(sections["pilot"]), "The pilot's validation loss"))
-for name in sorted(set(sections) - {"main", "ablations", "hops", "pilot"}):
-    display(Text(f"#### Other runs: {escape_markdown(name)}"), sections[name])
+display(*other_runs(sections, {"main", "ablations", "hops", "pilot"}))
 
 # %% [markdown]
 # ### Departures from the source
@@ -343,6 +341,4 @@ for name in sorted(set(sections) - {"main", "ablations", "hops", "pilot"}):
 # ### Audit
 
 # %%
-display(
-    Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions")
-)
+display(*audit_tables(sections))

@@ -13,7 +13,7 @@ out = ""  # The folder of runs; outputs/local if empty.
 from IPython.display import display
 
 import slotlib
-from slotlib.lab.audit import audit_summary
+from slotlib.lab.chapter import audit_tables, other_runs
 from slotlib.lab.model_files import published_models
 from slotlib.lab.prose import (
     Finding,
@@ -22,7 +22,6 @@ from slotlib.lab.prose import (
     Text,
     claim,
     each_seed,
-    escape_markdown,
     label,
     number,
     percent,
@@ -530,8 +529,7 @@ display(Table(summaries.training(main + budgets + controls + maze), "Steps and t
 
 # %%
 display(Table(summaries.results_table(objectives)), Text(objectives.source))
-for name in sorted(set(sections) - set(SECTIONS)):
-    display(Text(f"#### Other runs: {escape_markdown(name)}"), sections[name])
+display(*other_runs(sections, SECTIONS))
 
 # %% [markdown]
 # ### Departures from the source
@@ -571,6 +569,4 @@ for name in sorted(set(sections) - set(SECTIONS)):
 # ### Audit
 
 # %%
-display(
-    Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions")
-)
+display(*audit_tables(sections))

@@ -13,7 +13,7 @@ out = ""  # The folder of runs; outputs/local if empty.
 from IPython.display import display
 
 import slotlib
-from slotlib.lab.audit import audit_summary
+from slotlib.lab.chapter import audit_tables, other_runs
 from slotlib.lab.prose import (
     Finding,
     Headlines,
@@ -300,8 +300,8 @@ if pythia:
         ),
         Table(by_arm(pythia), f"pythia-70m. {pythia.source}"),
     )
-for name in sorted(set(sections) - {"main", "ablations", "pythia"}):
-    display(Table(by_arm(sections[name]), f"Other runs: {name}. {sections[name].source}"))
+display(Table(by_arm(sections["pilot"]), "The pilot's validation loss"))
+display(*other_runs(sections, {"main", "ablations", "pythia", "pilot"}))
 
 # %% [markdown]
 # ### Departures from the source
@@ -344,6 +344,4 @@ for name in sorted(set(sections) - {"main", "ablations", "pythia"}):
 # ### Audit
 
 # %%
-display(
-    Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions")
-)
+display(*audit_tables(sections))

@@ -13,7 +13,7 @@ out = ""  # The folder of runs; outputs/local if empty.
 from IPython.display import display
 
 import slotlib
-from slotlib.lab.audit import audit_summary
+from slotlib.lab.chapter import audit_tables, other_runs
 from slotlib.lab.prose import (
     Finding,
     Headlines,
@@ -21,7 +21,6 @@ from slotlib.lab.prose import (
     Text,
     claim,
     each_seed,
-    escape_markdown,
     number,
     percent,
     percent_interval,
@@ -706,8 +705,7 @@ Text(
 )
 
 # %%
-for name in sorted(set(sections) - set(STAGES)):
-    display(Text(f"#### Other runs: {escape_markdown(name)}"), sections[name])
+display(*other_runs(sections, [*STAGES, "probes"]))
 
 # %% [markdown]
 # ### Interpretation
@@ -781,6 +779,4 @@ Text(
 # page has changed since.
 
 # %%
-display(
-    Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions")
-)
+display(*audit_tables(sections))

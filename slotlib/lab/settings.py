@@ -91,6 +91,13 @@ class Checked(BaseModel):
         return f"{name} {problem}, not {brief(error['input'])}"
 
 
+def enforce(rules: Iterable[tuple[object, str]]) -> None:
+    """For a validator. Each rule is whether it is broken, and the message if so."""
+    for broken, message in rules:
+        if broken:
+            raise ValueError(message)
+
+
 class Settings(Checked):
     """A study subclasses this, and lists in `EVALUATION_ONLY` the keys that never retrain."""
 

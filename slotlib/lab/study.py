@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -35,6 +36,11 @@ class Check:
     claim: str
     passed: bool
     measured: str = ""
+
+
+def drawn_by(package: str | None, name: str) -> Callable[["Results"], "Figure"]:
+    """A function of the package's `figures`, imported on first use: workers draw nothing."""
+    return lambda results: getattr(import_module(".figures", package), name)(results)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,15 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from ...lab.errors import BadInput, named_faults
-from ...lab.settings import Checked, Settings, require_memory, setting, sorted_integers, split_list
+from ...lab.settings import (
+    Checked,
+    Settings,
+    enforce,
+    require_memory,
+    setting,
+    sorted_integers,
+    split_list,
+)
 from ...nets import corpora
 from ...nets.decoder import Shape
 from .models.decoding import Policy
@@ -96,7 +104,7 @@ class ElasticSettings(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         weights = self.loop_weights
-        for broken, message in [
+        rules = [
             (self.width % (2 * self.heads), "width must be a multiple of twice the heads"),
             (self.batch_size % self.ranks, f"batch_size must be a multiple of ranks, {self.ranks}"),
             (
@@ -112,9 +120,8 @@ class ElasticSettings(Settings):
             (self.stopper_windows and self.loops == 1, "stopper_windows needs at least two loops"),
             (not self.eval_loops, "eval_loops must list at least one k"),
             (min(self.eval_mean_loops, default=1) < 1, "eval_mean_loops must list numbers from 1"),
-        ]:
-            if broken:
-                raise ValueError(message)
+        ]
+        enforce(rules)
         return self
 
     @property

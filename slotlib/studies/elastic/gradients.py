@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from ...nets.decoder import Tokens
-from ...nets.fused import head_loss
 from .config import TOKENS_AT_ONCE
+from .models.head_loss import head_loss
 from .models.looped import Elastic
 
 

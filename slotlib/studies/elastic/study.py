@@ -1,17 +1,10 @@
 """The `elastic` study as one value."""
 
-from typing import TYPE_CHECKING
-
-from ...lab.study import Study
+from ...lab.study import Study, drawn_by
 from .config import ElasticSettings
 from .evaluation import evaluate
 from .tables import checks, scores
 from .training import train
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from ...lab.results import Results
 
 
 def cost(s: ElasticSettings) -> float:
@@ -22,12 +15,6 @@ def cost(s: ElasticSettings) -> float:
     return 2 + s.length * (training + scoring) / 35e9
 
 
-def overview(results: "Results") -> "Figure":
-    from . import figures  # Workers need no plotting library.
-
-    return figures.loss_by_loops(results)
-
-
 STUDY = Study(
     name="elastic",
     settings=ElasticSettings,
@@ -35,7 +22,7 @@ STUDY = Study(
     evaluate=evaluate,
     checks=checks,
     scores=scores,
-    overview=overview,
+    overview=drawn_by(__package__, "loss_by_loops"),
     conditions=("loops",),
     cost=cost,
     needs=("tokenizers",),

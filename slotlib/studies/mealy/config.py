@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
-from ...lab.settings import Settings, require_memory, setting, sorted_integers
+from ...lab.settings import Settings, enforce, require_memory, setting, sorted_integers
 from .models.budgets import Budget
 
 MAX_LENGTH = 1_024
@@ -85,9 +85,7 @@ class MealySettings(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for broken, message in self._rules():
-            if broken:
-                raise ValueError(message)
+        enforce(self._rules())
         require_memory(self.memory_gb(), "lower length, a width, or a number of machines or traces")
         return self
 

@@ -1,17 +1,10 @@
 """The `mealy` study as one value."""
 
-from typing import TYPE_CHECKING
-
-from ...lab.study import Study
+from ...lab.study import Study, drawn_by
 from .config import MealySettings
 from .evaluation import evaluate
 from .tables import checks, scores
 from .training import train
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from ...lab.results import Results
 
 
 def cost(s: MealySettings) -> float:
@@ -28,12 +21,6 @@ def cost(s: MealySettings) -> float:
     return 1 + trace * (training + scoring * s.eval_machines * s.eval_traces)
 
 
-def overview(results: "Results") -> "Figure":
-    from . import figures  # Workers need no plotting library.
-
-    return figures.overview(results)
-
-
 STUDY = Study(
     name="mealy",
     settings=MealySettings,
@@ -41,7 +28,7 @@ STUDY = Study(
     evaluate=evaluate,
     checks=checks,
     scores=scores,
-    overview=overview,
+    overview=drawn_by(__package__, "overview"),
     conditions=("length",),
     cost=cost,
 )

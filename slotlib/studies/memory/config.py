@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from ...lab.errors import named_faults, optional, unknown_name
-from ...lab.settings import Settings, setting, split_list
+from ...lab.settings import Settings, enforce, setting, split_list
 from ...nets import corpora
 from .language import endpoint, local
 from .task import alfworld, express
@@ -92,7 +92,7 @@ class MemorySettings(Settings):
             if getattr(self, name) and (fault := endpoint.url_fault(getattr(self, name))):
                 raise ValueError(f"{name} {fault}")
         trains, keeps_traces = self.objective != "none", self.method in ("raw", "copy", "curator")
-        for broken, message in [
+        rules = [
             (not self.families, "families must name at least one"),
             (trains and self.method not in LEARNING, "only curator and skills can be trained"),
             (trains and self.curator_url, "a curator behind curator_url cannot be trained"),
@@ -114,9 +114,8 @@ class MemorySettings(Settings):
                 not (self.eval_tasks or trains or self.bank_tasks),
                 "with no eval_tasks, objective or bank_tasks there is nothing to do",
             ),
-        ]:
-            if broken:
-                raise ValueError(message)
+        ]
+        enforce(rules)
         return self
 
     def require_sources(self) -> None:

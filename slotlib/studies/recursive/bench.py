@@ -15,8 +15,8 @@ from ...lab.params import load_plan
 from ...lab.results import Sections, StoredRun
 from ...lab.timing import wall_seconds
 from ...lab.training import WEIGHTS
-from ...nets import pretrained
 from ...nets.decoder import Shape, randomize
+from . import huggingface
 from .build import load_trained
 from .config import RecursiveSettings
 from .evaluation import oracle_exits, read_loops, score_exits, scored_windows
@@ -92,8 +92,8 @@ def _timed(
 def steps(device: torch.device) -> Rows:
     """With exits off: transformers on the main runs' source, then our engine on it and folded."""
     s = load_plan(STUDY, workspace.find("params", "recursive", "main.yaml")).runs[0].settings
-    theirs, queue = pretrained.read_their_model(s.model), make_queue(s)
-    source = pretrained.from_theirs(theirs)
+    theirs, queue = huggingface.read_their_model(s.model), make_queue(s)
+    source = huggingface.from_theirs(theirs)
     _generate_in_batches(theirs.to(device), [replace(queue[0], new_tokens=2)])
     seconds = wall_seconds(partial(_generate_in_batches, theirs, queue), device)
     baseline = sum(request.new_tokens for request in queue) / seconds

@@ -17,6 +17,7 @@ from ...nets import pretrained
 from ...nets.corpora import Split, read_corpus
 from ...nets.decoder import Hidden, Tokens
 from ...nets.windows import Windows
+from . import huggingface
 from .config import RecursiveSettings
 from .models.calibration import CALIBRATED, calibrate
 from .models.conversion import fold
@@ -43,7 +44,7 @@ def text_windows(s: RecursiveSettings, split: Split, other: bool = False) -> Win
 
 
 def build_model(s: RecursiveSettings, seed: int) -> Folded:
-    source = pretrained.read_decoder(s.model).requires_grad_(False)
+    source = huggingface.read_decoder(s.model).requires_grad_(False)
     if s.init != "fitted" and s.init != "split":
         return fold(source, s.folding, s.init, s.adapter_init, seed)
     windows, generator = text_windows(s, "train"), torch.Generator().manual_seed(seed)
@@ -98,7 +99,7 @@ def load_trained(path: Path, gate: bool = True) -> tuple[Folded, RecursiveSettin
     s = RecursiveSettings.parse(values)
     if s.model_hash and s.model_hash != RecursiveSettings.parse({"model": s.model}).model_hash:
         raise BadInput(f"{path} was trained from {s.model}, which has changed or is gone")
-    model = fold(pretrained.read_decoder(s.model), s.folding, "lower", "zero")
+    model = fold(huggingface.read_decoder(s.model), s.folding, "lower", "zero")
     if gate and s.exits != "none":
         add_gate(model)
     restore_model(trained_parts(s, model), tensors, path)

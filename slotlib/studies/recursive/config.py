@@ -6,8 +6,9 @@ import torch
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from ...lab.errors import BadInput, named_faults
-from ...lab.settings import Checked, Settings, require_memory, setting, split_list
-from ...nets import corpora, pretrained
+from ...lab.settings import Checked, Settings, enforce, require_memory, setting, split_list
+from ...nets import corpora
+from . import huggingface
 from .models.calibration import CALIBRATED, Calibrated
 from .models.conversion import AdapterInit, Init
 from .models.exits import DeepKeys
@@ -106,7 +107,7 @@ class RecursiveSettings(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         exits = self.exits != "none"
-        for broken, message in [
+        rules = [
             (exits and not (self.recursive and self.loops > 1), "exits need at least two loops"),
             (exits and self.distill != "none", "exits are a later phase; they go without distill"),
             (
@@ -120,9 +121,8 @@ class RecursiveSettings(Settings):
                 not self.recursive and (self.own_norms or any(self.folding.ranks.values())),
                 "adapters and own_norms need a recursive model",
             ),
-        ]:
-            if broken:
-                raise ValueError(message)
+        ]
+        enforce(rules)
         return self
 
     @property
@@ -133,7 +133,7 @@ class RecursiveSettings(Settings):
 
     def outline(self) -> Folded:
         """The model without its numbers. Raises where the source cannot be folded so."""
-        shape = pretrained.shape_of(pretrained.read_config(self.model))
+        shape = huggingface.shape_of(huggingface.read_config(self.model))
         if self.init == "split" and (shape.gated or not shape.mlp_bias):
             raise BadInput(
                 f"{self.model}: init split switches neurons off by their biases, as GPT-2 and "

@@ -20,6 +20,7 @@ from ...lab.results import Results
 from ...lab.settings import Settings, require_memory
 from ...lab.weights import load_tensors, model_tensors, restore_model, save_tensors
 from ...nets import pretrained
+from . import huggingface
 from .build import add_gate, build_model, load_trained
 from .config import CONVERSION, Decoding, RecursiveSettings
 from .models.calibration import CALIBRATED
@@ -108,7 +109,7 @@ class LanguageModel:
     def export(self, folder: str | Path) -> None:
         """An ordinary Hugging Face model that gives the same logits, with its loops written out."""
         with named_faults(), _new_folder(folder) as partial:
-            pretrained.to_theirs(unfold(self.network), self.config).save_pretrained(partial)
+            huggingface.to_theirs(unfold(self.network), self.config).save_pretrained(partial)
             self.tokenizer.save_pretrained(partial)
 
 
@@ -122,18 +123,18 @@ def convert(model: str | Path, seed: int = 0, **settings: Any) -> LanguageModel:
     else:
         s.outline()
     tokenizer = pretrained.read_tokenizer(s.model)
-    return LanguageModel(build_model(s, seed).eval(), tokenizer, pretrained.read_config(s.model))
+    return LanguageModel(build_model(s, seed).eval(), tokenizer, huggingface.read_config(s.model))
 
 
 def load_model(source: str | Path | Results) -> LanguageModel:
     """From a folder that `save` wrote, a run's folder, or one arm's results."""
     if isinstance(source, Results) or not (path := Path(source).expanduser() / SAVED).is_file():
         network, s = load_trained(locate_model("recursive", source)[1])
-        tokenizer, config = pretrained.read_tokenizer(s.model), pretrained.read_config(s.model)
+        tokenizer, config = pretrained.read_tokenizer(s.model), huggingface.read_config(s.model)
         return LanguageModel(network.eval(), tokenizer, config)
     tensors, record = load_tensors(path)
-    config = pretrained.config_from(record["config"])
-    network = Folded(pretrained.shape_of(config), Folding(**record["folding"]))
+    config = huggingface.config_from(record["config"])
+    network = Folded(huggingface.shape_of(config), Folding(**record["folding"]))
     if record["gate"]:
         add_gate(network)
     restore_model(network, tensors, path)

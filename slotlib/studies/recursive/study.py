@@ -1,17 +1,10 @@
 """The `recursive` study as one value."""
 
-from typing import TYPE_CHECKING
-
-from ...lab.study import Study
+from ...lab.study import Study, drawn_by
 from .config import RecursiveSettings
 from .evaluation import evaluate
 from .tables import checks, scores
 from .training import train
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from ...lab.results import Results
 
 
 def cost(s: RecursiveSettings) -> float:
@@ -23,12 +16,6 @@ def cost(s: RecursiveSettings) -> float:
     )
 
 
-def overview(results: "Results") -> "Figure":
-    from . import figures  # Workers need no plotting library.
-
-    return figures.before_and_after(results)
-
-
 STUDY = Study(
     name="recursive",
     settings=RecursiveSettings,
@@ -36,7 +23,7 @@ STUDY = Study(
     evaluate=evaluate,
     checks=checks,
     scores=scores,
-    overview=overview,
+    overview=drawn_by(__package__, "before_and_after"),
     cost=cost,
     needs=("transformers",),
     benchmarks=("steps", "exits", "proportions"),

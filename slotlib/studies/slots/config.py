@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator, model_validator
 
-from ...lab.fingerprint import fingerprint
-from ...lab.settings import Settings, require_memory, setting, sorted_integers, split_list
+from ...lab.settings import Settings, enforce, require_memory, setting, sorted_integers, split_list
+from .fingerprint import fingerprint
 from .models.executor import Transition
 from .task.world import QUERIES, Op
 
@@ -124,9 +124,7 @@ class SlotSettings(Settings):
             vars(self)["slot_capacity"] = self.modulus
         if self.copy_gain is None:
             vars(self)["copy_gain"] = self.transition_mode == "multilinear"
-        for broken, message in self._rules():
-            if broken:
-                raise ValueError(message)
+        enforce(self._rules())
         remedy = "lower modulus, slot_capacity, a width, a batch size or train_max_len"
         require_memory(self.memory_gb(on_cpu=True), remedy)
         return self

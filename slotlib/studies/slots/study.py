@@ -1,19 +1,13 @@
 """The `slots` study as one value."""
 
 import shlex
-from typing import TYPE_CHECKING
 
-from ...lab.study import Study
+from ...lab.study import Study, drawn_by
 from .config import SlotSettings
 from .evaluation import evaluate
 from .exports import analysis_files
 from .tables import checks, scores
 from .training import train
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from ...lab.results import Results
 
 
 def cost(s: SlotSettings) -> float:
@@ -39,12 +33,6 @@ def command(s: SlotSettings, seed: int) -> str:
     return shlex.join(words)
 
 
-def overview(results: "Results") -> "Figure":
-    from . import figures  # Workers and `slotlib train` need no plotting library.
-
-    return figures.overview(results)
-
-
 STUDY = Study(
     name="slots",
     settings=SlotSettings,
@@ -52,7 +40,7 @@ STUDY = Study(
     evaluate=evaluate,
     checks=checks,
     scores=scores,
-    overview=overview,
+    overview=drawn_by(__package__, "overview"),
     conditions=("length",),
     cost=cost,
     command=command,

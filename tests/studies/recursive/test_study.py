@@ -12,9 +12,8 @@ from slotlib.lab.files import write_record
 from slotlib.lab.params import make_plan
 from slotlib.lab.store import Store
 from slotlib.lab.yaml_file import read_yaml
-from slotlib.nets import pretrained
 from slotlib.studies import recursive
-from slotlib.studies.recursive import build, teacher
+from slotlib.studies.recursive import build, huggingface, teacher
 from slotlib.studies.recursive import training as recursive_training
 from slotlib.studies.recursive.study import STUDY
 
@@ -180,7 +179,7 @@ def test_what_a_model_cannot_do_is_named(base, tmp_path):
 @torch.no_grad()
 def test_a_real_model_converts():
     name, prompt = "EleutherAI/pythia-70m", "The capital of France is"
-    theirs, whole = pretrained.read_their_model(name), recursive.convert(name, loops=1)
+    theirs, whole = huggingface.read_their_model(name), recursive.convert(name, loops=1)
     tokens = whole.tokenizer(prompt, return_tensors="pt").input_ids
     assert (whole.network(tokens) - theirs(tokens).logits).abs().max() < 1e-4
     expected = theirs.generate(tokens, max_new_tokens=6, do_sample=False)[0, tokens.shape[1] :]

@@ -6,16 +6,17 @@ from tiny_models import FAMILIES, random_tokens, save_with_tokenizer, their_mode
 
 from slotlib import BadInput
 from slotlib.nets import pretrained
+from slotlib.studies.recursive import huggingface
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 @torch.no_grad()
 def test_the_logits_are_those_of_transformers_both_ways(family):
     theirs, tokens = their_model(family), random_tokens()
-    ours = pretrained.from_theirs(theirs)
+    ours = huggingface.from_theirs(theirs)
     expected = theirs(tokens).logits
     assert (ours(tokens) - expected).abs().max() < 1e-4
-    assert torch.equal(pretrained.to_theirs(ours, theirs.config)(tokens).logits, expected)
+    assert torch.equal(huggingface.to_theirs(ours, theirs.config)(tokens).logits, expected)
 
 
 @pytest.mark.parametrize(
@@ -31,13 +32,13 @@ def test_what_cannot_be_read_is_named(tmp_path, change, cause):
     path = save_with_tokenizer(their_model("llama"), tmp_path) / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(BadInput, match=cause):
-        pretrained.read_decoder(str(tmp_path))
+        huggingface.read_decoder(str(tmp_path))
 
 
 def test_a_model_that_is_not_there_is_named(tmp_path):
     for source, cause in [(tmp_path, "no config.json"), (tmp_path / "a", "cannot be downloaded")]:
         with pytest.raises(BadInput, match=cause):
-            pretrained.read_decoder(str(source))
+            huggingface.read_decoder(str(source))
     their_model("gpt2").save_pretrained(tmp_path)
     with pytest.raises(BadInput, match="tokenizer"):
         pretrained.read_tokenizer(str(tmp_path))
@@ -52,5 +53,5 @@ def test_a_models_own_code_never_runs(tmp_path):
     ]:
         path = tmp_path / name
         path.write_text(json.dumps(json.loads(path.read_text()) | {"auto_map": classes}))
-    assert pretrained.read_decoder(str(tmp_path)).shape.layers == 6
+    assert huggingface.read_decoder(str(tmp_path)).shape.layers == 6
     assert len(pretrained.read_tokenizer(str(tmp_path))) == 257

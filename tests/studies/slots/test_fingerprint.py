@@ -2,8 +2,8 @@ import pytest
 from helpers import TINY
 
 import slotlib
-from slotlib.lab.fingerprint import fingerprint
 from slotlib.studies.slots import load_model
+from slotlib.studies.slots.fingerprint import fingerprint
 
 CELL = '''
 import torch
