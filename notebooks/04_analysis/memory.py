@@ -13,8 +13,8 @@ out = ""  # The folder of runs; outputs/local if empty.
 from IPython.display import display
 
 import slotlib
-from slotlib.lab.audit import audit_summary
-from slotlib.lab.prose import Finding, Table, Text, claim, escape_markdown, percent
+from slotlib.lab.chapter import audit_tables, other_runs
+from slotlib.lab.prose import Finding, Headlines, Table, claim, escape_markdown, percent
 from slotlib.studies.memory import figures, tables, walk_through
 from slotlib.studies.memory.tables import lead, points
 
@@ -32,7 +32,16 @@ trained, none, copy, warm = (main.only(arm) for arm in ("trained", "none", "copy
 #
 # **The question.** Can a very small curator learn that, and is it worth its cost once the curator, the
 # judge and the cold start are all counted?
-#
+
+# %%
+leads = [lead(trained, other) for other in (none, warm, copy)]
+if all(map(len, leads)):
+    names = ("no memory", "its own warm start", "copying the closest episode")
+    won = (percent(tables.success(trained)), "of tasks won with the trained curator")
+    ahead = [(points(e), f"points above {name}") for e, name in zip(leads, names, strict=True)]
+    display(Headlines([won, *ahead]))
+
+# %% [markdown]
 # ### A worked example
 #
 # The executor must put things in their usual place, with a few commands. A **judge** reads each
@@ -50,7 +59,6 @@ if trained and trained.runs[0].settings["eval_tasks"]:
 # one seed. Intervals are 95% t-intervals over those, and differences are paired by task.
 
 # %%
-leads = [lead(trained, other) for other in (none, warm, copy)]
 Finding(
     "memory_success",
     claim(all(e.mean > e.margin for e in leads[:2]), "Training helps the curator", "Tasks won"),
@@ -160,15 +168,23 @@ for name, title, arms, how_to_read in [
 # may need two traces. A description is the goal and the objects in view. Training, validation and test
 # tasks have different game seeds, but their objects recur.
 #
-# **The executor** samples among the admissible commands by their likelihood. Its random draws depend
-# on the task and the order alone, so all methods meet the same luck. It may move a thing again, but
-# never to the same place twice.
+# **The executor** decodes under the constraint that it names an admissible command. Its random draws
+# depend on the task and the order alone, so all methods meet the same luck. It has three tries for one
+# object and four for two, and never uses the same place twice for an object.
 #
-# **The warm start** teaches the curator to write out what a *random* retrieved trace came to. It never
-# shows which trace to trust. That trace often names the right place all the same, so the warm start is
-# scored as an arm of its own.
+# **The warm start** teaches the curator to send each of the task's objects to the place in a *random*
+# retrieved trace. It never shows which trace to trust. That trace often names the right place all the
+# same, so the warm start is scored as an arm of its own.
 #
-# **GRPO** samples eight briefings for a task from a fixed bank of true successes, and plays each.
+# **GRPO** samples eight briefings for a task from a fixed bank of true successes, and plays each. A
+# stream starts with no traces, so six training tasks in ten show none either. There the warm start names
+# the place of any trace in the bank. This lets the curator learn places *in its weights*, and the *no
+# traces* ablation shows how much of its lead lies there.
+#
+# **Tuning.** The pilot tries two rates on validation tasks, and the trained skills take the better. The
+# games' rules, the judge's wording and bar, and the rest of the recipe come from short trials on
+# validation tasks, which are not stored. They were chosen so that memory has something to gain: with the
+# simulator's largest set of objects and commands scored by plain likelihood, it had next to nothing.
 
 # %%
 learned = trained + ablations.only("skills_trained")
@@ -191,8 +207,8 @@ Finding(
 
 # %%
 display(Table(tables.beside_published(main, ablations)))
-for name in sorted(set(sections) - {"main", "ablations"}):
-    display(Text(f"#### Other runs: {escape_markdown(name)}"), sections[name])
+display(Table(tables.by_arm(sections["pilot"]), "The pilot, on validation tasks"))
+display(*other_runs(sections, {"main", "ablations", "pilot"}))
 
 # %% [markdown]
 # ### Departures from the source
@@ -200,19 +216,23 @@ for name in sorted(set(sections) - {"main", "ablations"}):
 # | what | the source | here |
 # |---|---|---|
 # | Models | 8 billion parameters. | flan-t5-small. |
-# | Environments | ALFWorld, WebShop and tau2-bench. | TextWorldExpress, without filler words, looking or closing. |
+# | Environments | ALFWorld, WebShop and tau2-bench. | TextWorldExpress, without filler words, looking or closing. Containers start open, and a thing in hand must be put down. |
 # | Acting | Free text. | A choice among the admissible commands. |
 # | A briefing | Experience, a strategy and guidance. | A list of commands. |
-# | Traces in prompts | Whole. | Their task and commands. The bank keeps them whole. |
+# | Traces in prompts | Whole. | Their task and commands, and for the judge what each command brought about. The bank keeps them whole. |
 # | Before GRPO | Nothing. | A warm start on the form. |
-# | GRPO | 100 updates of 32 tasks, at a rate of 1e-6. | Rounds of four tasks, in two updates, on LoRA adapters at a far higher rate. |
+# | GRPO | 100 updates of 32 tasks, at a rate of 1e-6. | 80 rounds of 16 tasks, in two updates, on LoRA adapters at a far higher rate. Groups of equal rewards are left out, with their KL loss. |
+# | Episodes in training | As in evaluation. | Most meet an empty bank. The executor is greedy and has one try for each object. It had more commands when it filled the bank. |
 # | Without the task or the traces | Not among the facts that we have. | The trained curator, with that part left out. |
 # | Trained skills | Paid by later tasks of a stream. | One edit of a few skills, paid by one related task. |
 #
 # ### Limits
 #
 # - WebShop and tau2-bench need data and large models that this project lacks.
-# - A game ends when it is won, so a short trace hints at success, though no message says so.
+# - A game ends when it is won, so a short trace hints at success, though no message says so. The
+#   judge leans on that.
+# - Objects recur often, so a curator can learn them by heart. Only the unseen fold rules that out.
+# - The ablations have one seed and one order, so differences of a few points are noise.
 # - The CUDA path has never run on a GPU.
 #
 # ### How to rerun
@@ -225,6 +245,4 @@ for name in sorted(set(sections) - {"main", "ablations"}):
 # ### Audit
 
 # %%
-display(
-    Table(audit_summary(sections)), Table(sections.provenance(), "Seeds, hardware and versions")
-)
+display(*audit_tables(sections))

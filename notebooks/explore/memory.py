@@ -17,9 +17,10 @@
 import slotlib
 from slotlib.studies import memory
 
+reading = {"shown": "actions", "judge_bar": -0.4}
 results = slotlib.sweep(
     "memory",
-    base={"shown": "actions", "eval_tasks": 30, "eval_orders": 1, "train_steps": 30},
+    base=reading | {"eval_tasks": 30, "eval_orders": 1, "train_steps": 30},
     arms={"none": {"method": "none"}, "warm": {"bank_tasks": 40, "objective": "form"}},
 )
 results
@@ -36,7 +37,8 @@ memory.walk_through(results.only("warm"), position=-1)
 # %% [markdown]
 # ## A bank of your own
 #
-# Give `Bank` a path to keep it on disk.
+# Give `Bank` a path to keep it on disk. `load_curator("memory-tidy")` is the
+# report's trained curator.
 
 # %%
 curator, bank = memory.load_curator(results.only("warm")), memory.Bank()

@@ -1,5 +1,7 @@
 """From stored tables to the headline figures, and the checks on a stage."""
 
+import math
+
 import pandas as pd
 
 from ...lab.prose import label, number, percent, percent_interval
@@ -66,11 +68,17 @@ def points(estimate: Estimate) -> str:
     return number(100 * estimate.mean) + margin
 
 
+def interval_over_tasks(first: Results, second: Results) -> tuple[float, float]:
+    """Of the lead. It says nothing about another training seed."""
+    by_task = _paired(first, second).groupby("task").lead.mean()
+    return bootstrap_over_examples(by_task) if len(by_task) else (math.nan, math.nan)
+
+
 def leads(first: Results, others: Results) -> pd.DataFrame:
     rows = []
     for arm in others.arms:
-        if len(by_task := _paired(first, others.only(arm)).groupby("task").lead.mean()):
-            low, high = bootstrap_over_examples(by_task)
+        low, high = interval_over_tasks(first, others.only(arm))
+        if not math.isnan(low):
             rows.append(
                 {"against": label(arm), "lead, in points": points(lead(first, others.only(arm)))}
                 | {"interval over tasks": f"{100 * low:.1f} to {100 * high:.1f}"}

@@ -183,7 +183,7 @@ class LocalModel:
 
     def _t5_samples(self, prompts: Sequence[Encoded], most_tokens: int, samples: int) -> list[Ids]:
         """A step of decoding costs much the same for few rows as for many, so lengths are mixed."""
-        states = {}
+        states: dict[int, Tensor] = {}
         for batch in batches(prompts):
             encoded = self.network.encoder(*self._padded([prompts[n].ids for n in batch]))[0]
             states |= {
@@ -200,7 +200,7 @@ class LocalModel:
         options: dict[str, Any] = {"max_new_tokens": most_tokens}
         if samples:
             options |= {"do_sample": True, "top_k": 0, "num_return_sequences": samples}
-        found = {}
+        found: dict[int, list[Ids]] = {}
         for batch in batches(prompts):
             ids, real = self._padded([prompts[index].ids for index in batch])
             written = self.network.generate(ids, attention_mask=real, **options)[:, ids.shape[1] :]
