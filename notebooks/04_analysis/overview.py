@@ -8,32 +8,47 @@
 
 # %% tags=["parameters"]
 out = ""  # The folder of runs; outputs/local if empty.
+studies = []  # Those in the report; all if empty.
 
 # %% [markdown]
 # # Can a small recurrent network learn to compute, keep and reuse what it knows?
 #
 # A recurrent network applies one step again and again. If that step is right, the network can run
 # for longer than it was ever trained. If it is only nearly right, the errors add up. This report
-# rebuilds published systems, and answers what each left open.
+# rebuilds five published systems at a size that two CPU cores can train, and answers what each left
+# open. [The last chapter](#three-tests-for-every-model) puts all their models to the same tests.
 #
-# - **Slots** asks whether a step of exact arithmetic can be learned, so that errors never add up.
-# - **Mealy** asks whether a looped transformer keeps an answer that it has found, and whether it can
-#   stop working on it.
-# - **Elastic** asks whether one language model can run any number of loops, and be no worse for it
-#   at one.
-# - **Recursive** asks how cheaply a pretrained language model can be folded into a loop, and what
-#   leaving that loop early really saves.
+# ## In brief
 
 # %%
-import slotlib
-from slotlib.lab.prose import Text, escape_markdown
-from slotlib.studies import STUDIES
+from IPython.display import display
 
-lines = ["Every number here is computed from stored runs."]
-for study in STUDIES:
-    origins = slotlib.load_results(study, out).provenance()
+import slotlib
+from slotlib.lab.digest import Scoreboard
+from slotlib.lab.prose import Text, escape_markdown
+from slotlib.studies import STUDIES, get_digest
+
+stored = {name: slotlib.load_results(name, out) for name in studies or STUDIES}
+digests = {name: get_digest(name) for name in stored if stored[name] and get_digest(name)}
+for name, digest in digests.items():
+    display(digest.summary(stored[name]))
+
+# %% [markdown]
+# ## Scoreboard
+#
+# *Reproduced* means that the effect is there, in the same direction, and not that the figure is the
+# same. Except in the slot study, our models are far smaller than the published ones, so a miss does not
+# refute a claim. A ± is the 95% t-interval of the mean over seeds.
+
+# %%
+Scoreboard({name: digest.claims(stored[name]) for name, digest in digests.items()})
+
+# %%
+lines = ["Every number of ours is computed from stored runs."]
+for name, sections in stored.items():
+    origins = sections.provenance()
     for origin, rows in origins.groupby("from") if len(origins) else ():
-        lines.append(f"In {study}, from {origin} runs: {escape_markdown(', '.join(rows.section))}.")
+        lines.append(f"In {name}, from {origin} runs: {escape_markdown(', '.join(rows.section))}.")
         if len(failed := rows[rows.checks != "passed"]):
             lines.append(f"**Failed checks in: {escape_markdown(', '.join(failed.section))}.**")
 Text(" ".join(lines))

@@ -142,7 +142,7 @@ def image(figure: "Figure", description: str) -> str:
 
 @dataclass(frozen=True)
 class Finding:
-    """A figure under a title that states its finding. `name` is its file name."""
+    """A figure under a title that states its finding. `name` is its file name and its anchor."""
 
     name: str
     title: str
@@ -163,7 +163,8 @@ class Finding:
         from .markup import to_html
 
         return (
-            f'<section class="finding"><h4>{html.escape(self.title)}</h4>'
+            f'<section class="finding" id="{html.escape(self.name)}">'
+            f"<h4>{html.escape(self.title)}</h4>"
             f"<figure>{image(self.figure, self.title)}"
             f"<figcaption>{html.escape(self.source)}</figcaption></figure>"
             f"{to_html(self._notes())}{Table(self.data, 'Data table')._repr_html_()}</section>"

@@ -14,12 +14,13 @@ from jinja2 import Environment, FileSystemLoader
 from .. import __version__
 from . import notebooks, workspace
 from .audit import REPORT, describe_inputs
+from .errors import BadInput
 from .files import FORMAT_VERSION, describe_file, ensure_writable, write_bytes, write_text
 from .markup import to_html
 from .results import Sections
 from .study import Study
 
-PAPER = "paper.md"
+PAPER, HEADLINE = "paper.md", "headline.svg"
 FIGURE = re.compile(r"!\[([\w-]+)\]\(data:image/svg\+xml;base64,([^)]+)\)")
 
 
@@ -90,15 +91,32 @@ def _side_files(sections: Sequence[Sections], markdown: str) -> dict[str, bytes]
     return files
 
 
+def _chapters(studies: list[str]) -> Iterator[tuple[str, Path, dict[str, Any]]]:
+    """Each notebook's name, source and parameters. The last one sets studies side by side."""
+
+    def find(name: str) -> Path:
+        return workspace.find("notebooks", "04_analysis", f"{name}.py")
+
+    yield "overview", find("overview"), {"studies": studies}
+    for study in studies:
+        try:
+            yield study, find(study), {}
+        except BadInput:
+            yield study, find("plain"), {"study": study}
+    if len(studies) > 1:
+        yield "closing", find("closing"), {}
+
+
 def write_report(studies: Sequence[Study[Any]], out: Path | None, target: Path) -> Path:
-    """Reports on the runs in `out`. With None, on the published ones, and as the page alone."""
+    """Reports on the runs in `out`. With None, on the published ones, as the page and its first
+    figure alone, which the README shows.
+    """
     ensure_writable(target)
     sections = [Sections(study, out) for study in studies]
     inputs = describe_inputs(sections)
     blocks: list[tuple[str, str]] = []
-    for name in ["overview", *(found.study.name for found in sections if found)]:
-        source = workspace.find("notebooks", "04_analysis", f"{name}.py")
-        parameters = {"out": str(out or workspace.published_roots()[0])}
+    for name, source, own in _chapters([found.study.name for found in sections if found]):
+        parameters = own | {"out": str(out or workspace.published_roots()[0])}
         executed = notebooks.execute(
             source, parameters, out and out / "notebooks" / f"{name}.ipynb"
         )
@@ -106,7 +124,11 @@ def write_report(studies: Sequence[Study[Any]], out: Path | None, target: Path) 
         blocks += _blocks(executed)
 
     markdown = "\n\n".join(text for _, text in blocks if text) + "\n"
-    files = {} if out is None else _side_files(sections, markdown)
+    if out is None:
+        first = FIGURE.search(markdown)
+        files = {HEADLINE: base64.b64decode(first[2])} if first else {}
+    else:
+        files = _side_files(sections, markdown)
     for name, data in files.items():
         write_bytes(target / name, data)
     manifest = {"inputs": inputs, "files": {name: describe_file(target / name) for name in files}}

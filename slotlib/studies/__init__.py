@@ -1,6 +1,8 @@
 """The studies, by name. Each is a folder whose `study.py` defines `STUDY`."""
 
 from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..lab.errors import BadInput, unknown_name
@@ -15,3 +17,9 @@ def get_study(name: str) -> "Study[Any]":
     if name not in STUDIES:
         raise BadInput(unknown_name("study", name, STUDIES))
     return import_module(f"{__name__}.{name}.study").STUDY
+
+
+def get_digest(name: str) -> ModuleType | None:
+    """A study's optional `digest.py`, whose `summary` and `claims` open the report."""
+    module = f"{__name__}.{name}.digest"
+    return import_module(module) if find_spec(module) else None

@@ -105,7 +105,7 @@ def test_the_page_in_a_browser(browser, out, width, committed):
     assert page.locator("img.maths").count() > 0
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    links = "[...document.querySelectorAll('nav a')]"
+    links = "[...document.querySelectorAll('a[href^=\"#\"]')]"
     assert page.evaluate(f"{links}.every(a => document.getElementById(a.hash.slice(1)))")
     stepper = page.locator(".stepper").first
     stepper.get_by_role("button", name="Next").click()

@@ -133,3 +133,22 @@ def spectra(results: Results, labels: Labels = None) -> Figure:
     if not table.empty:
         figure.colorbar(picture, ax=panels, label="share of the factor's power")
     return figure
+
+
+def idling(results: Results, labels: dict[str, str]) -> Figure:
+    """A panel for each kind of idle step."""
+    kinds = results.table("idle").groupby("kind", sort=False)
+    figure, panels = plots.new_figure(columns=len(kinds))
+    for axes, (kind, rows) in zip(panels, kinds, strict=True):
+        totals = sorted(set(rows.idle_steps))
+        rows = rows.assign(place=rows.idle_steps.map(totals.index))
+        for arm, colour, marker in zip(results.arms, cycle(plots.PALETTE), cycle(plots.MARKERS)):
+            own, name = rows[rows.arm == arm], labels.get(arm, arm)
+            plots.seed_line(axes, own, "place", "belief_mass", name, colour, marker, band=False)
+        axes.plot(rows.groupby("place").chance.mean(), ":", color=plots.GREY, label="chance")
+        axes.set_xticks(range(len(totals)), [str(total) for total in totals])
+        axes.set_title(kind, fontsize=plots.FONT)
+        plots.label_axes(axes, "idle steps", AXIS_NAMES[BELIEF_MASS] * (axes is panels[0]))
+        plots.percent_axis(axes)
+    plots.add_legend(figure)
+    return figure

@@ -1,0 +1,156 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% tags=["parameters"]
+out = ""  # The folder of runs; outputs/local if empty.
+
+# %%
+from IPython.display import display
+
+import slotlib
+from slotlib.lab.digest import PASS_MARK, passes, trial_table
+from slotlib.lab.prose import Finding, Table, Text, claim, percent
+from slotlib.lab.stats import Estimate
+from slotlib.studies.elastic import digest as elastic
+from slotlib.studies.elastic.tables import gap
+from slotlib.studies.mealy import digest as mealy
+from slotlib.studies.recursive import digest as recursive
+from slotlib.studies.slots import digest as slots
+from slotlib.studies.slots import figures
+
+stored = {
+    name: slotlib.load_results(name, out) for name in ("slots", "mealy", "elastic", "recursive")
+}
+trials = {
+    "slots": slots.trials(stored["slots"]),
+    "mealy": mealy.trials(stored["mealy"]),
+    "elastic": elastic.trials(stored["elastic"]),
+}
+computing = {name: [t for t in own if passes(t.computes)] for name, own in trials.items()}
+keeping = {name: [t for t in own if passes(t.keeps)] for name, own in computing.items()}
+
+# %% [markdown]
+# ## Three tests for every model
+#
+# 1. **Does it compute?** It must be right after the steps that it was trained for.
+# 2. **Does it keep its answer** when it is made to go on?
+# 3. **Can its state be reused?** It may be *frozen* while the rest of the run goes on, or
+#    *transplanted* into another run.
+
+# %%
+Text(f"""
+    A ✓ is a mean of at least {percent(PASS_MARK, 0)} over seeds, and the lowest seed, rounded down, is in brackets.
+    An empty cell was not measured. The memory study trains no recurrent model, so it has no part here.
+""")
+
+# %% [markdown]
+# ### Slot executors
+#
+# An executor's steps past the end of a program are masked, so more of them prove nothing. We give it
+# real instructions that change nothing: either `A=A+c` and then `A=A-c`, or a clue that is already
+# true. In a swap, a program takes its neighbour's state, and goes on with four steps of its own. Its
+# belief must then follow from the neighbour's. These are fresh seeds, at $p=11$ unless marked.
+
+# %%
+probes = stored["slots"]["probes"]
+most = slots.most_idle_steps(probes)
+by_name = {trial.model: trial for trial in trials["slots"]}
+ours, mlp = (by_name.get(name) for name in ("multilinear", "oracle + MLP"))
+if ours and mlp:
+    fresh = slots.after_idling(probes.only("oracle_mlp"), "swaps", 0)
+    swaps = probes.only("multilinear").table("swaps")
+    stayed = Estimate.of(swaps[swaps.follows == "receiver"].belief_mass)
+    holds = ours.keeps.min > 0.99 and mlp.keeps.max < PASS_MARK
+    display(
+        Finding(
+            "idle_steps",
+            claim(holds, "The multilinear executor holds still, and the MLP drifts", "Idle steps"),
+            figures.idling(probes, slots.PROBED),
+            "Each program ends with a clue, before the first idle step. A flat line keeps its belief.",
+            claim(
+                holds,
+                f"""After {most:,} idle steps of the worse kind, the multilinear executor keeps
+                {percent(ours.keeps)}. The original's MLP goes from {percent(mlp.computes)} to
+                {percent(mlp.keeps)}.""",
+            ),
+            probes.table("idle"),
+            probes.source,
+        ),
+        trial_table(trials["slots"]),
+        Text(f"""
+            The table gives belief mass: at the program's end, after {most:,} idle steps, and after a swap
+            of that aged state. The multilinear executor then has {percent(ours.transplanted)} on the
+            neighbour's states, and {percent(stayed)} on those that it would have had with no swap. A
+            state is all that an executor carries, so a swap can only be as good as the state: the MLP's
+            gives {percent(fresh)} while it is fresh. Freezing does not apply, since nothing runs between
+            two instructions.
+        """),
+        Table(probes.table("swaps"), "Every swap"),
+    )
+
+# %% [markdown]
+# ### Looped transformers on state machines
+#
+# The last answer at loop $H$ and at loop $2H$; the same with each position
+# [frozen](#mealy_freeze) in the loop that solves it; and exact suffixes after a
+# [fresh swap](#mealy_swap). The first four models have $H=32$, and the others $H=16$. Those with
+# [other loop budgets](#mealy_budgets) answer at other loops, so they have a figure of their own.
+
+# %%
+display(trial_table(trials["mealy"]), Text(stored["mealy"]["main"].source))
+
+# %% [markdown]
+# ### Elastic language models
+#
+# [Lookups](#elastic_hops) that are right at the trained number of loops, and at twice that. *Frozen* is
+# the share of the loops' gain in loss that is left when [tokens stop](#elastic_stopping_lookup) by
+# themselves. No state was transplanted.
+
+# %%
+text = stored["elastic"]["main"].only("override")
+K = text.runs[0].settings["loops"] if text else 4
+display(
+    trial_table(trials["elastic"]),
+    Text(
+        stored["elastic"]["hops"].source
+        + claim(
+            gap(text, text, 2 * K, 1).min > 0,
+            f""" On text, *override* fails the second test: at {2 * K} loops
+            [its loss](#elastic_beyond) is above that at one.""",
+            "",
+        )
+    ),
+)
+
+# %% [markdown]
+# ### Folded language models
+#
+# These have no right answer to score, so the first test asks what the second loop gains. The third is an
+# [early exit](#recursive_exits), with the gate at 0.5. They were not run past their two loops: a
+# relaxed model has no adapters for a third.
+
+# %%
+folded = stored["recursive"]["main"].only("exits_*")
+display(Table(recursive.loop_gains(folded, 0.5)), Text(folded.source))
+
+# %% [markdown]
+# ### The answer
+
+# %%
+computed, kept = (sum(map(len, each.values())) for each in (computing, keeping))
+frozen = [trial.frozen for trial in computing["mealy"] if len(trial.frozen)]
+Text(
+    claim(
+        0 < kept < computed and bool(frozen and keeping["slots"]) and not any(map(passes, frozen)),
+        f"""**A small network can do all three, but one does not bring the others.** Of the {computed}
+        models above that compute, {kept} keep their answer. None of the {len(frozen)} Mealy models that
+        were frozen on arrival survives it. Keeping and reuse came where something asked for them: a step
+        that is exact, a loss on answers that were found loops earlier, or [practice at being
+        held](#mealy_holding). That is our reading of these studies, which share no task.""",
+    )
+)

@@ -1,0 +1,23 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% tags=["parameters"]
+out = ""  # The folder of runs; outputs/local if empty.
+study = "slots"  # A study with no chapter of its own gets this one.
+
+# %%
+from IPython.display import display
+
+import slotlib
+from slotlib.lab.prose import Table, Text, escape_markdown
+
+sections = slotlib.load_results(study, out)
+display(Text(f"## {escape_markdown(study.capitalize())}"))
+for name, results in sections.items():
+    display(Text(f"### {escape_markdown(name)}"), results)
+Table(sections.provenance(), "Seeds, hardware and versions")
