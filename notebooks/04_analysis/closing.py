@@ -94,12 +94,13 @@ if ours and mlp:
     )
 
 # %% [markdown]
-# ### Looped transformers on state machines
+# ### Looped models on state machines and mazes
 #
 # The last answer at loop $H$ and at loop $2H$; the same with each position
 # [frozen](#mealy_freeze) in the loop that solves it; and exact suffixes after a
 # [fresh swap](#mealy_swap). The first four models have $H=32$, and the others $H=16$. Those with
-# [other loop budgets](#mealy_budgets) answer at other loops, so they have a figure of their own.
+# [other loop budgets](#mealy_budgets) answer at other loops, so they have a figure of their own. The
+# [maze solver](#mealy_maze) is a convolutional network, scored on whole 9×9 mazes.
 
 # %%
 display(trial_table(trials["mealy"]), Text(stored["mealy"]["main"].source))
@@ -148,7 +149,7 @@ Text(
     claim(
         0 < kept < computed and bool(frozen and keeping["slots"]) and not any(map(passes, frozen)),
         f"""**A small network can do all three, but one does not bring the others.** Of the {computed}
-        models above that compute, {kept} keep their answer. None of the {len(frozen)} Mealy models that
+        models above that compute, {kept} keep their answer. None of the {len(frozen)} in the Mealy study that
         were frozen on arrival survives it. Keeping and reuse came where something asked for them: a step
         that is exact, a loss on answers that were found loops earlier, or [practice at being
         held](#mealy_holding). That is our reading of these studies, which share no task.""",

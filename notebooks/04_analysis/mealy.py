@@ -552,7 +552,7 @@ display(*other_runs(sections, SECTIONS))
 # - The speed-up is for one batch of all test traces on one CPU thread, timed beside other runs.
 #   `docs/benchmarks.md` has other batches and widths. A single trace is slower when held.
 # - The model was trained further to hold, and the one that it is compared with was not.
-# - The published runs used a CPU. The CUDA path has never run on a GPU, and the source's sizes have
+# - Our runs used a CPU. The CUDA path has never run on a GPU, and the source's sizes have
 #   run only for a few steps.
 #
 # ### How to rerun

@@ -48,7 +48,8 @@ lines = ["Every number of ours is computed from stored runs."]
 for name, sections in stored.items():
     origins = sections.provenance()
     for origin, rows in origins.groupby("from") if len(origins) else ():
-        lines.append(f"In {name}, from {origin} runs: {escape_markdown(', '.join(rows.section))}.")
+        names, whose = escape_markdown(", ".join(rows.section)), origin.replace("published", "our")
+        lines.append(f"In {name}, from {whose} runs: {names}.")
         if len(failed := rows[rows.checks != "passed"]):
             lines.append(f"**Failed checks in: {escape_markdown(', '.join(failed.section))}.**")
 Text(" ".join(lines))

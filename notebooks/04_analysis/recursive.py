@@ -53,7 +53,26 @@ gated, replayed = tables.serving(gated, "arm"), tables.serving(replayed, "")
 #
 # **The questions.** How little training can a fold do with? And what is left of the simulated gain,
 # with a real gate, a real cache and the output head?
-#
+
+# %%
+inner = split.fact("non_embedding_parameters").mean / full.fact("non_embedding_parameters").mean
+whole = split.fact("parameters").mean / full.fact("parameters").mean
+ours = figure_of(plain, "times generate", model="folded", batching="depthwise")
+Headlines(
+    [
+        (
+            number(gap(split, full).mean, 2),
+            f"nats lost by the split start, at {percent(inner, 0)} of the layers' parameters",
+        ),
+        (
+            number(min(gap(arm, full).mean for arm in (stepwise, relaxed)), 2),
+            "nats lost by the better published recipe, on the same tokens",
+        ),
+        (f"{number(ours)}×", "the speed of transformers' generate, with no exits"),
+    ]
+)
+
+# %% [markdown]
 # ### A worked example
 #
 # A model has six layers, numbered from 0. Folded into two loops it keeps three, and runs them twice.
@@ -77,24 +96,6 @@ gated, replayed = tables.serving(gated, "arm"), tables.serving(replayed, "")
 #
 # Loss is in nats a token, on held-out documents, and lower is better. A dot is one seed, and a whisker
 # is the 95% t-interval of the mean. Speeds are from one CPU thread.
-
-# %%
-inner = split.fact("non_embedding_parameters").mean / full.fact("non_embedding_parameters").mean
-whole = split.fact("parameters").mean / full.fact("parameters").mean
-ours = figure_of(plain, "times generate", model="folded", batching="depthwise")
-Headlines(
-    [
-        (
-            number(gap(split, full).mean, 2),
-            f"nats lost by the split start, at {percent(inner, 0)} of the layers' parameters",
-        ),
-        (
-            number(min(gap(arm, full).mean for arm in (stepwise, relaxed)), 2),
-            "nats lost by the better published recipe, on the same tokens",
-        ),
-        (f"{number(ours)}×", "the speed of transformers' generate, with no exits"),
-    ]
-)
 
 # %%
 close = gap(split, full).max < 0.3 and loss(split).max < loss(scratch).min

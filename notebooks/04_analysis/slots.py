@@ -756,7 +756,7 @@ Text(
 # - The MLP and the GRU got the search over rates shown above, and the CPU time of the multilinear
 #   executor. Its starting recipe came from earlier trials, and they had no such head start.
 # - Intervals rest on a handful of seeds, and some controls have one or two.
-# - The published runs used a CPU. The CUDA path has never run on a GPU.
+# - Our runs used a CPU. The CUDA path has never run on a GPU.
 #
 # ### How to rerun
 #
@@ -774,7 +774,7 @@ Text(
 # ### Audit
 #
 # Each file that a run's record lists was checked against its size and hash when this page was
-# rendered. Published runs keep their tables, and weights only for the published models.
+# rendered. Our runs keep their tables, and weights only for the published models.
 # `slotlib audit` repeats the check, and also fails if a figure is not embedded, or if a run or this
 # page has changed since.
 

@@ -122,7 +122,8 @@ class Results:
         if not self:
             return "No such runs are stored."
         origins = {run.published: None for run in self.runs}
-        names = ["published runs" if published else "local runs" for published in origins]
+        # In the report, "published" is kept for a source's own figures.
+        names = ["our runs" if published else "local runs" for published in origins]
         counts = sorted({sum(run.arm == arm for run in self.runs) for arm in self.arms})
         seeds = counted(counts[-1], "seed")
         seeds = seeds if len(counts) == 1 else f"{counts[0]} to {seeds}"
@@ -199,7 +200,7 @@ class Sections(dict[str, Results]):
         """The rows of the local benchmark, or else of the published one, and whose they are."""
         if (record := self.benchmarks.get(suite)) is None:
             return pd.DataFrame(), "No such benchmark is stored."
-        whose = "Published" if record["published"] else "Local"
+        whose = "Our" if record["published"] else "Local"
         return pd.DataFrame(record["rows"]), f"{whose} benchmark, on {record['hardware']}."
 
     @property

@@ -51,7 +51,7 @@ def test_other_results_leave_no_finding_standing(out):
     page = (out / "report.html").read_text(encoding="utf-8")
     assert claim in PUBLISHED_REPORT.read_text(encoding="utf-8")
     assert claim not in page
-    assert "In slots, from published runs: controls" in page
+    assert "In slots, from our runs: controls" in page
 
 
 def test_saved_notebooks_hold_no_progress(out):

@@ -73,7 +73,12 @@ def claims(sections: Sections) -> list[Claim]:
 def trials(sections: Sections) -> list[Trial]:
     arms = sections["main"].only(*published.TABLE)
     arms += sections["controls"].only("mixed_sizes", "permutations", "window_1_waiting")
-    return [
+    found = [
         Trial(label(arm), accuracy(own), accuracy(own, 2), _frozen(own), _swapped(own))
         for arm, own in ((arm, arms.only(arm)) for arm in arms.arms)
     ]
+    solved, frozen = (
+        measured(sections["maze"], "maze", "solved", size=9, method=method, delay=0)
+        for method in ("clean", "freeze")
+    )
+    return [*found, Trial("maze solver", solved, frozen=frozen)]

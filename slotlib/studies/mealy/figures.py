@@ -22,13 +22,13 @@ from .tables import RUN, chance, measured, rows_where, trained_length
 OBJECTIVE_COLOURS = dict(
     zip(published.TABLE, (plots.RED, plots.ORANGE, plots.BLUE, plots.GREEN), strict=True)
 )
-PUBLISHED = "as published"
+PUBLISHED, BROWN = "as published", "#8C510A"
 
 
 def _styled(results: Results) -> Iterator[tuple[str, str, str]]:
     """Each arm with its colour and marker. An objective keeps its colour in every figure."""
     taken = [OBJECTIVE_COLOURS.get(arm) for arm in results.arms]
-    free = cycle([colour for colour in (*plots.PALETTE, plots.INK) if colour not in taken])
+    free = cycle([colour for colour in (*plots.PALETTE, plots.INK, BROWN) if colour not in taken])
     for arm, colour, marker in zip(results.arms, taken, cycle(plots.MARKERS)):
         yield arm, colour or next(free), marker
 
@@ -147,7 +147,9 @@ def halting(panels_by_title: Mapping[str, Results], target: float) -> Figure:
                 axes.plot(
                     *means.to_numpy().T, marker=marker, markersize=4, color=colour, label=rule
                 )
-        axes.axvline(target, color=plots.INK, linestyle="--", lw=0.8, label="the target")
+        axes.axvline(
+            target, color=plots.INK, linestyle="--", lw=0.8, label=f"our aim, {target:.0%}"
+        )
         axes.set_title(title, fontsize=plots.FONT)
         axes.set_xlim(0, 1.02)
         axes.set_xticks([0, 0.3, 0.6, 0.9])

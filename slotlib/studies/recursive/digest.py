@@ -24,7 +24,8 @@ def summary(sections: Sections) -> Summary:
             f"""**Very cheaply, if the fold first reads some text.** Our *split* start ends
             {number(gap(split, full).mean, 2)} nats above the full model, with {percent(size, 0)}
             of its layers' parameters. On the same few tokens, the better published recipe ends
-            {number(theirs, 2)} above.""",
+            {number(theirs, 2)} above. But *split* gives each loop its own neurons, so it is
+            nearer to pruning than to reuse.""",
         ),
         figures.loss_by_size(shown),
         f"Six layers folded into three that run twice. Lower is better. {shown.source}",
@@ -50,6 +51,7 @@ def claims(sections: Sections) -> list[Claim]:
         for name in ("times static", "simulated times static")
     )
     ours = f"{number(simulated, 2)} times simulated, and {number(real, 2)} in one real pass"
+    ours += ", for a strict fold whose second loop gains next to nothing"
     return [
         *found,
         Claim(
