@@ -1,6 +1,6 @@
 # Write-time baselines, and one change at a time. The training arms are the stored ones of main.
 section: ablations
-base: {shown: actions, judge_bar: -0.4, reply_tokens: 32, eval_tasks: 200, eval_orders: 1}
+base: {shown: actions, judge_bar: -0.4, reply_tokens: 32, eval_tasks: 300, eval_orders: 1}
 arms:
   bank: {method: none, bank_tasks: 200, step_limit: 12, eval_tasks: 0}
   warm: &form
