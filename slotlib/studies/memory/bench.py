@@ -25,7 +25,8 @@ from .trace import Trace
 from .updates import sample_groups
 
 Rows = list[dict[str, Any]]
-CURATOR, BANK_TASKS, ROUNDS, TRACES, QUERIES = "google/flan-t5-small", 60, 3, 100_000, 200
+CURATORS = {"untrained": "google/flan-t5-small", "trained": "memory-tidy"}
+BANK_TASKS, ROUNDS, TRACES, QUERIES = 60, 3, 100_000, 200
 
 
 def _small_bank(agent: Agent) -> Bank:
@@ -35,14 +36,15 @@ def _small_bank(agent: Agent) -> Bank:
     return bank
 
 
-def steps(device: torch.device) -> Rows:
+def _batching(source: str, device: torch.device) -> Rows:
     """Whole episodes with their briefings: a batch of the stream, and a round of GRPO."""
-    curator = load_curator(CURATOR, device=str(device), shown="actions")
+    curator = load_curator(source, device=str(device), shown="actions")
     s, model = curator.settings, curator.model
     assert isinstance(model, LocalModel)
     with open_agent(s, device) as agent:
         bank, tasks = _small_bank(agent), agent.world.tasks("validation", s.eval_batch)
-        lessons = [make_lesson(s, task, bank, random.Random(0)) for task in tasks[: s.batch_size]]
+        rng, taught = random.Random(0), agent.world.tasks("validation", s.batch_size)
+        lessons = [make_lesson(s, task, bank, rng) for task in taught]
 
         def streamed(batches: Sequence[Sequence[Task]]) -> None:
             for batch in batches:
@@ -65,6 +67,15 @@ def steps(device: torch.device) -> Rows:
         for (name, count), alone, together in zip(
             work.items(), times[::2], times[1::2], strict=True
         )
+    ]
+
+
+def steps(device: torch.device) -> Rows:
+    """The trained curator brings the settings of its own training, and the other the defaults."""
+    return [
+        {"curator": name} | row
+        for name, source in CURATORS.items()
+        for row in _batching(source, device)
     ]
 
 
