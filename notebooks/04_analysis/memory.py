@@ -14,8 +14,9 @@ from IPython.display import display
 
 import slotlib
 from slotlib.lab.chapter import audit_tables, other_runs
-from slotlib.lab.prose import Finding, Headlines, Table, claim, escape_markdown, percent
-from slotlib.studies.memory import figures, tables, walk_through
+from slotlib.lab.prose import Finding, Headlines, Table, Text, claim, percent
+from slotlib.lab.results import Results
+from slotlib.studies.memory import digest, figures, tables, walk_through
 from slotlib.studies.memory.tables import lead, points
 
 sections = slotlib.load_results("memory", out)
@@ -37,9 +38,9 @@ trained, none, copy, warm = (main.only(arm) for arm in ("trained", "none", "copy
 leads = [lead(trained, other) for other in (none, warm, copy)]
 if all(map(len, leads)):
     names = ("no memory", "its own warm start", "copying the closest episode")
-    won = (percent(tables.success(trained)), "of tasks won with the trained curator")
-    ahead = [(points(e), f"points above {name}") for e, name in zip(leads, names, strict=True)]
-    display(Headlines([won, *ahead]))
+    first = (percent(tables.success(trained)), "of tasks won with the trained curator")
+    rest = [(points(e), f"points above {name}") for e, name in zip(leads, names, strict=True)]
+    display(Text(digest.finding(sections)), Headlines([first, *rest]))
 
 # %% [markdown]
 # ### A worked example
@@ -69,6 +70,11 @@ Finding(
         all(map(len, leads)),
         f"""The trained curator's lead is {points(leads[0])} points over no memory, {points(leads[1])}
         over its warm start, and {points(leads[2])} over copying.""",
+    )
+    + claim(
+        0 < leads[1].mean < leads[0].mean / 2,
+        " So most of it comes from the warm start, and not from GRPO.",
+        "",
     ),
     tables.by_arm(main),
     main.source,
@@ -80,16 +86,18 @@ Table(tables.leads(trained, main.where(lambda run: run.arm != "trained")), "Pair
 # %%
 judged = tables.judge_quality(main)
 own = judged.set_index("arm").reindex(["trained"]).iloc[0]
+early, late = (points(tables.lead_by_stretch(trained, none, end)) for end in (min, max))
 Finding(
     "memory_stream",
     "The cold start, and the judge",
     figures.along_the_stream(none + copy + warm + trained),
-    """The bank grows from left to right. The table scores the judge against the true reward: one that
+    """The bank grows from left to right. All arms meet the same tasks, so they rise and fall together. The table scores the judge against the true reward: one that
     knows nothing has a precision equal to the success rate.""",
     claim(
         own.admitted > 0,
-        f"""Of the trained curator's episodes, {percent(own.success)} succeed. The judge's precision on
-        them is {percent(own.precision)}, and its recall {percent(own.recall)}.""",
+        f"""The trained curator's lead over no memory is {early} points in the first stretch, and {late}
+        in the last. Of its episodes, {percent(own.success)} succeed. The judge's precision on them is
+        {percent(own.precision)}, and its recall {percent(own.recall)}.""",
     ),
     judged,
     main.source,
@@ -104,8 +112,10 @@ Finding(
     figures.token_bars(main),
     "Tokens read and written. The source counts the executor's alone.",
     claim(
-        spent.sum() > 0,
-        f"With the trained curator, the executor spends {percent(spent.get('executor', 0) / max(1, spent.sum()))} of them.",
+        spent.sum() > 0 and bool(none),
+        f"""With the trained curator a task takes {spent.sum():,.0f} tokens, of which the executor spends
+        {percent(spent.get("executor", 0) / max(1, spent.sum()))}. With no memory it takes
+        {tables.episodes(none).tokens.mean():,.0f}.""",
     ),
     tokens.round().reset_index(),
     main.source,
@@ -120,46 +130,116 @@ for suite, title in [("steps", "Batching"), ("bank", "The bank's speed")]:
     rows, whose = sections.benchmark(suite)
     display(Table(rows, f"{title}. {whose}"))
 
+
 # %%
+def won(arm: str) -> str:
+    return percent(tables.success(ablations.only(arm)))
+
+
+def ahead(first: str, second: str) -> tables.Lead:
+    return tables.lead_over_tasks(ablations.only(first), ablations.only(second))
+
+
+def show(name: str, title: str, arms: Results, how_to_read: str, takeaway: str) -> None:
+    if arms:
+        figure, table = figures.success_bars(arms), tables.by_arm(arms)
+        display(Finding(f"memory_{name}", title, figure, how_to_read, takeaway, table, arms.source))
+
+
 reference = ablations.only("none", "copy", "trained")
 written = reference + ablations.only("strategies", "procedures", "skills*")
-moved = ablations.only("unseen_*", "base_*", "coin_*")
-budgeted = ablations.only("budget_*")
-elsewhere = set((written + moved + budgeted).arms)
-for name, title, arms, how_to_read in [
-    (
-        "budget",
-        "At one total budget",
-        budgeted,
-        """Each task has the same tokens for all its models, and no limit on commands. What memory does
-        not spend, the executor may.""",
+moved, budgeted = ablations.only("unseen_*", "base_*", "coin_*"), ablations.only("budget_*")
+changed = ablations.where(lambda run: run.arm not in (written + moved + budgeted).arms)
+
+# %% [markdown]
+# ### Baselines and ablations
+#
+# These have one seed and one order. A range in brackets is the 95% interval of a lead over tasks, and
+# says nothing about another seed.
+
+# %%
+blind, bare = ahead("trained", "no_task"), ahead("trained", "no_traces")
+by_heart = blind.low > 0 and bare.low < 0 and ahead("no_traces", "none").low > 0
+show(
+    "ablations",
+    claim(
+        by_heart, "On objects that it knows, the curator needs no traces", "One change at a time"
     ),
-    (
-        "write_time",
-        "Against memory that is written beforehand",
-        written,
-        """*Strategies* is in the style of ReasoningBank, *procedures* in that of MemP, and *skills* in
-        that of SkillOS.""",
+    reference + changed,
+    """The curator is the same, but for the two that train for *longer*: on the first training bank, or
+    on a refreshed one. A *warm bank* starts with the training bank's traces.""",
+    claim(
+        by_heart,
+        f"""With no traces it wins {won("no_traces")}, and with them {won("trained")}. So its lead lies
+        in its weights, unlike in the source. It does need the task, which is worth {blind}. Traces add
+        to that where they are true: admitting on the reward gains
+        {ahead("true_reward_admits", "trained")}, and a warm bank {ahead("warm_bank", "trained")}.""",
     ),
-    (
-        "ablations",
-        "One change at a time",
-        reference + ablations.where(lambda run: run.arm not in elsewhere),
-        """The curator is the same, but for the two that train for *longer*: on the first training bank,
-        or on a refreshed one.""",
+)
+display(
+    Table(
+        tables.leads(
+            ablations.only("trained"), (written + changed).where(lambda run: run.arm != "trained")
+        ),
+        "Paired differences",
+    )
+)
+
+# %%
+even = ahead("budget_trained", "budget_none")
+wasted = even.low < 0 < ahead("trained", "none").low
+show(
+    "budget",
+    claim(wasted, "At one total budget, most of the lead is gone", "At one total budget"),
+    budgeted,
+    """Each task may spend the same tokens over all its models, with no limit on commands. What memory
+    does not spend, the executor may.""",
+    claim(
+        wasted,
+        f"""More tries take an agent with no memory to {won("budget_none")}. The trained curator leads it
+        by {even}, and copying by {ahead("budget_trained", "budget_copy")}. Plain retrieval falls to
+        {won("budget_raw")}, since every command pays for the traces again.""",
     ),
-    (
-        "transfer",
-        "New objects, a larger executor and another game",
-        moved,
-        """*Unseen* tasks have objects that training never met. *Base* has flan-t5-base as executor and
-        judge. *Coin* is a search through rooms.""",
+)
+
+# %%
+rivals = [ahead("trained", arm) for arm in ("strategies", "procedures", "skills", "skills_trained")]
+beaten = all(rival.low > 0 for rival in rivals)
+unwritten = ablations.only("skills").table("episodes").reindex(columns=["bank"]).bank.max() == 0
+show(
+    "write_time",
+    claim(
+        beaten, "Memory that is written beforehand does worse", "Memory that is written beforehand"
     ),
-]:
-    if len(ranking := tables.scores(arms).groupby("arm").success.mean()):
-        best = f"The highest is *{escape_markdown(ranking.idxmax().replace('_', ' '))}*, at {percent(ranking.max())}."
-        figure, table = figures.success_bars(arms), tables.by_arm(arms)
-        display(Finding(f"memory_{name}", title, figure, how_to_read, best, table, arms.source))
+    written,
+    """*Strategies* is in the style of ReasoningBank, *procedures* in that of MemP, and *skills* in that
+    of SkillOS. *Skills trained* has the curator's warm start and rounds of GRPO.""",
+    claim(
+        beaten,
+        f"""The curator leads the closest of them by {min(rivals)}. But a model this small writes poor
+        notes, and the skills' writer never sees a task whose places it could learn by heart.""",
+    )
+    + claim(unwritten, " Untrained, it never writes a valid edit, so its library stays empty.", ""),
+)
+
+# %%
+fresh, larger = ahead("unseen_trained", "unseen_none"), ahead("base_trained", "base_none")
+carried, copied = fresh.low > 0 and larger.low > 0, ahead("unseen_trained", "unseen_copy")
+lenient = tables.episodes(ablations.only("base_*")).verdict.mean()
+show(
+    "transfer",
+    claim(carried, "It carries over to a larger executor, and in part to new objects", "Transfer"),
+    moved,
+    """*Unseen* tasks have objects that training never met. *Base* has flan-t5-base as executor and
+    judge. *Coin* is a search through rooms, with fewer tasks.""",
+    claim(
+        carried,
+        f"""On unseen objects, where only traces can help, the curator leads no memory by {fresh}, and
+        copying by {copied}. With flan-t5-base it leads no memory by {larger}, though that judge admits
+        {percent(lenient)} of episodes at the small one's bar. On coin its lead is
+        {ahead("coin_trained", "coin_none")}.""",
+    ),
+)
 
 # %% [markdown]
 # ### Method
@@ -178,10 +258,10 @@ for name, title, arms, how_to_read in [
 #
 # **GRPO** samples eight briefings for a task from a fixed bank of true successes, and plays each. A
 # stream starts with no traces, so six training tasks in ten show none either. There the warm start names
-# the place of any trace in the bank. This lets the curator learn places *in its weights*, and the *no
-# traces* ablation shows how much of its lead lies there.
+# the place of any trace in the bank. This lets the curator learn places *in its weights*, which the source's
+# training does not invite.
 #
-# **Tuning.** The pilot tries two rates on validation tasks, and the trained skills take the better. The
+# **Tuning.** The pilot tries two rates on validation tasks, and main and the trained skills take the better. The
 # games' rules, the judge's wording and bar, and the rest of the recipe come from short trials on
 # validation tasks, which are not stored. They were chosen so that memory has something to gain: with the
 # simulator's largest set of objects and commands scored by plain likelihood, it had next to nothing.
@@ -194,7 +274,7 @@ Finding(
     "Reward in training",
     figures.rewards(learned),
     "A point is the mean of ten rounds. A group whose rewards are all equal teaches nothing.",
-    claim(bool(learned), f"{percent(flat)} of the groups were such."),
+    claim(bool(learned), f"Rewards were all equal in {percent(flat)} of the groups."),
     tables.preparation(main + ablations.only("skills_*")),
     learned.source,
 )
@@ -203,7 +283,7 @@ Finding(
 # ### Ours beside the published figures
 #
 # The published ones are of models with 8 billion parameters in other environments, so only their order
-# can be compared.
+# can be compared. Ours with no ± are ablations, with one seed and one order.
 
 # %%
 display(Table(tables.beside_published(main, ablations)))
@@ -232,7 +312,8 @@ display(*other_runs(sections, {"main", "ablations", "pilot"}))
 # - A game ends when it is won, so a short trace hints at success, though no message says so. The
 #   judge leans on that.
 # - Objects recur often, so a curator can learn them by heart. Only the unseen fold rules that out.
-# - The ablations have one seed and one order, so differences of a few points are noise.
+# - The curator's briefings repeat themselves, and most groups end with equal rewards. GRPO here sharpens
+#   the warm start more than it explores.
 # - The CUDA path has never run on a GPU.
 #
 # ### How to rerun

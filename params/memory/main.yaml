@@ -11,4 +11,5 @@ arms:
   trained:
     {after: warm, objective: grpo, train_steps: 80, batch_size: 16, lr: 4e-4, cold_share: 0.6,
      one_try: true, skip_flat_groups: true}
+  no_traces: {after: trained, retrieved: 0}
 seeds: [0, 1, 2]

@@ -4,28 +4,29 @@ from ...lab.digest import Claim, Summary
 from ...lab.prose import claim, percent
 from ...lab.results import Sections
 from . import figures, published
-from .tables import interval_over_tasks, lead, points, success
+from .tables import lead, lead_over_tasks, points, success
+
+
+def finding(sections: Sections) -> str:
+    trained, none, copy = map(sections["main"].only, ("trained", "none", "copy"))
+    own = sections["ablations"].only
+    bare = lead_over_tasks(own("trained"), own("no_traces"))
+    even = lead_over_tasks(own("budget_trained"), own("budget_none"))
+    return claim(
+        lead(trained, none).min > 0 and bare.low < 0 and even.low < 0,
+        f"""**Yes, but largely by heart.** The agent wins {percent(success(trained), 0)} of its tasks
+        with a trained curator, {percent(success(copy), 0)} with a copy of the closest episode, and
+        {percent(success(none), 0)} with no memory. On objects that it knows, the curator does as
+        well with no traces. With equal tokens for both, its lead over no memory is {even}.""",
+    )
 
 
 def summary(sections: Sections) -> Summary:
-    main, ablations = sections["main"], sections["ablations"]
-    trained, none, copy = map(main.only, ("trained", "none", "copy"))
-    plain, curated = (success(ablations.only(f"budget_{arm}")) for arm in ("none", "trained"))
     return Summary(
         "Memory: can a tiny curator learn what to tell an agent?",
-        claim(
-            lead(trained, none).min > 0,
-            f"""**Yes.** The agent wins {percent(success(trained), 0)} of its tasks with a trained
-            curator, {percent(success(copy), 0)} with a copy of the closest episode, and
-            {percent(success(none), 0)} with no memory.""",
-        )
-        + claim(
-            plain.mean > curated.mean,
-            f" But one that spends those tokens on more tries wins {percent(plain, 0)}.",
-            "",
-        ),
-        figures.success_bars(main),
-        f"Putting things in their usual place, in a text game. {main.source}",
+        finding(sections),
+        figures.success_bars(sections["main"]),
+        f"Putting things in their usual place, in a text game. {sections['main'].source}",
         "memory_success",
     )
 
@@ -40,13 +41,10 @@ def claims(sections: Sections) -> list[Claim]:
         ("It needs to see the task.", "ablations", "no_task", "ablations"),
     ]:
         pair = sections[section].only("trained"), sections[section].only(other)
-        gain, (low, high) = lead(*pair), interval_over_tasks(*pair)
+        gain, over_tasks = lead(*pair), lead_over_tasks(*pair)
         ours, holds = f"{points(gain)} points", gain.mean > gain.margin
         if len(gain) == 1:
-            ours, holds = (
-                f"{ours} on one seed, {100 * low:.0f} to {100 * high:.0f} over tasks",
-                low > 0,
-            )
+            ours, holds = f"{over_tasks}, over the tasks of one seed", over_tasks.low > 0
         theirs = published.SUCCESS["trained"][1] - published.SUCCESS[other][1]
         quoted = f"by {theirs:.1f} points on ALFWorld"
         found.append(Claim(text, quoted, ours if gain else "", holds, f"memory_{evidence}"))

@@ -10,7 +10,7 @@ from ...lab.prose import label
 from ...lab.results import Results
 from . import tables
 
-STRETCHES, SMOOTHED_STEPS = 6, 10
+SMOOTHED_STEPS = 10
 
 
 def success_bars(results: Results) -> Figure:
@@ -27,7 +27,7 @@ def along_the_stream(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
     arms = tables.episodes(results).groupby("arm", sort=False)
     for (arm, own), colour, marker in zip(arms, cycle(plots.PALETTE), cycle(plots.MARKERS)):
-        stretches = own.groupby(own.position * STRETCHES // (own.position.max() + 1))
+        stretches = own.groupby(tables.stretch(own))
         rows = pd.concat(
             tables.repeats(part).to_frame().assign(position=part.position.mean())
             for _, part in stretches

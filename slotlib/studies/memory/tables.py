@@ -1,6 +1,8 @@
 """From stored tables to the headline figures, and the checks on a stage."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,6 +13,7 @@ from ...lab.study import Check
 from . import published
 from .ledger import COMPONENTS
 
+STRETCHES = 6
 MEASURES = ["won", "score", "steps", "tokens"]
 COLUMNS = ["arm", "seed", "order", "position", "task", "family", "verdict", *MEASURES]
 
@@ -68,16 +71,39 @@ def points(estimate: Estimate) -> str:
     return number(100 * estimate.mean) + margin
 
 
-def interval_over_tasks(first: Results, second: Results) -> tuple[float, float]:
-    """Of the lead. It says nothing about another training seed."""
+def stretch(rows: pd.DataFrame) -> pd.Series:
+    """The part of the stream that each episode lies in."""
+    return rows.position * STRETCHES // (rows.position.max() + 1)
+
+
+def lead_by_stretch(first: Results, second: Results, end: Callable[..., int]) -> Estimate:
+    """`end` is `min` or `max`."""
+    both = _paired(first, second)
+    return Estimate.of(repeats(both[stretch(both) == end(stretch(both), default=0)], "lead"))
+
+
+class Lead(NamedTuple):
+    """With its 95% interval over tasks, which says nothing about another training seed."""
+
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{100 * self.mean:.1f} points ({100 * self.low:.1f} to {100 * self.high:.1f})"
+
+
+def lead_over_tasks(first: Results, second: Results) -> Lead:
     by_task = _paired(first, second).groupby("task").lead.mean()
-    return bootstrap_over_examples(by_task) if len(by_task) else (math.nan, math.nan)
+    if by_task.empty:
+        return Lead(math.nan, math.nan, math.nan)
+    return Lead(by_task.mean(), *bootstrap_over_examples(by_task))
 
 
 def leads(first: Results, others: Results) -> pd.DataFrame:
     rows = []
     for arm in others.arms:
-        low, high = interval_over_tasks(first, others.only(arm))
+        _, low, high = lead_over_tasks(first, others.only(arm))
         if not math.isnan(low):
             rows.append(
                 {"against": label(arm), "lead, in points": points(lead(first, others.only(arm)))}

@@ -180,10 +180,12 @@ def test_a_trained_curator_briefs_as_it_did_in_the_stream(results):
     assert first.commands in repr(memory.walk_through(trained, 0))
 
 
-def test_the_chapter_renders(cli, results, out, only_chapter):
+def test_other_results_leave_no_finding_standing(cli, results, out, only_chapter):
     only_chapter("memory")
     assert cli("report", "--out", out).status == 0
-    assert "Memory: " in (out / "report.html").read_text(encoding="utf-8")
+    claim, page = "largely by heart", (out / "report.html").read_text(encoding="utf-8")
+    assert claim in (ROOT / "outputs" / "report.html").read_text(encoding="utf-8")
+    assert ("Memory: curating" in page, claim in page) == (True, False)
     assert cli("audit", "--out", out).status == 0
 
 
