@@ -44,7 +44,7 @@ keeping = {name: [t for t in own if passes(t.keeps)] for name, own in computing.
 
 # %%
 Text(f"""
-    A ✓ is a mean of at least {percent(PASS_MARK, 0)} over seeds, and the lowest seed, rounded down, is in brackets.
+    A ✓ is a mean over seeds of at least {percent(PASS_MARK, 0)}, before rounding. The lowest seed is in brackets.
     An empty cell was not measured. The memory study trains no recurrent model, so it has no part here.
 """)
 

@@ -14,7 +14,7 @@ from IPython.display import display
 
 import slotlib
 from slotlib.lab.chapter import audit_tables, other_runs
-from slotlib.lab.prose import Finding, Headlines, Table, Text, claim, percent
+from slotlib.lab.prose import Finding, Headlines, Table, Text, claim, each_seed, percent
 from slotlib.lab.results import Results
 from slotlib.studies.memory import digest, figures, tables, walk_through
 from slotlib.studies.memory.tables import lead, points
@@ -60,12 +60,14 @@ if trained and trained.runs[0].settings["eval_tasks"]:
 # one seed. Intervals are 95% t-intervals over those, and differences are paired by task.
 
 # %%
+alone = tables.success(main.only("no_traces"))
 Finding(
     "memory_success",
     claim(all(e.mean > e.margin for e in leads[:2]), "Training helps the curator", "Tasks won"),
     figures.success_bars(main),
     """*Raw* shows the executor the retrieved traces, and *copy* what the top one came to. *Prompted* is
-    an untrained curator, and *warm* one that has learned only the form of a briefing.""",
+    an untrained curator, and *warm* one that has learned only the form of a briefing. *No traces* is the
+    trained one with nothing retrieved.""",
     claim(
         all(map(len, leads)),
         f"""The trained curator's lead is {points(leads[0])} points over no memory, {points(leads[1])}
@@ -74,6 +76,12 @@ Finding(
     + claim(
         0 < leads[1].mean < leads[0].mean / 2,
         " So most of it comes from the warm start, and not from GRPO.",
+        "",
+    )
+    + claim(
+        alone.max - alone.min > 0.05,
+        f""" With no traces, its seeds win {each_seed(alone)} percent. So training can end in two ways:
+        a curator reads its traces, or it has learned the places by heart.""",
         "",
     ),
     tables.by_arm(main),
@@ -154,25 +162,24 @@ changed = ablations.where(lambda run: run.arm not in (written + moved + budgeted
 # %% [markdown]
 # ### Baselines and ablations
 #
-# These have one seed and one order. A range in brackets is the 95% interval of a lead over tasks, and
-# says nothing about another seed.
+# These have the first seed and the first order alone. A range in brackets is the 95% interval of a lead
+# over tasks. It says nothing about another seed, or another order: a stream's early mistakes stay in
+# its bank.
 
 # %%
 blind, bare = ahead("trained", "no_task"), ahead("trained", "no_traces")
 by_heart = blind.low > 0 and bare.low < 0 and ahead("no_traces", "none").low > 0
 show(
     "ablations",
-    claim(
-        by_heart, "On objects that it knows, the curator needs no traces", "One change at a time"
-    ),
+    claim(by_heart, "The first seed needs the task, and no traces", "One change at a time"),
     reference + changed,
     """The curator is the same, but for the two that train for *longer*: on the first training bank, or
     on a refreshed one. A *warm bank* starts with the training bank's traces.""",
     claim(
         by_heart,
-        f"""With no traces it wins {won("no_traces")}, and with them {won("trained")}. So its lead lies
-        in its weights, unlike in the source. It does need the task, which is worth {blind}. Traces add
-        to that where they are true: admitting on the reward gains
+        f"""With no traces it wins {won("no_traces")}, and with them {won("trained")}, so this seed
+        knows the places by heart. The task is worth {blind}. True traces still seem to help: admitting
+        on the reward gains
         {ahead("true_reward_admits", "trained")}, and a warm bank {ahead("warm_bank", "trained")}.""",
     ),
 )
@@ -197,7 +204,7 @@ show(
     claim(
         wasted,
         f"""More tries take an agent with no memory to {won("budget_none")}. The trained curator leads it
-        by {even}, and copying by {ahead("budget_trained", "budget_copy")}. Plain retrieval falls to
+        by {even}, and leads copying by {ahead("budget_trained", "budget_copy")}. Plain retrieval falls to
         {won("budget_raw")}, since every command pays for the traces again.""",
     ),
 )
@@ -216,8 +223,8 @@ show(
     of SkillOS. *Skills trained* has the curator's warm start and rounds of GRPO.""",
     claim(
         beaten,
-        f"""The curator leads the closest of them by {min(rivals)}. But a model this small writes poor
-        notes, and the skills' writer never sees a task whose places it could learn by heart.""",
+        f"""The curator leads the closest of them by {min(rivals)}. But the contest is uneven: a
+        writer does not see the coming task, so what it knows by heart cannot help it.""",
     )
     + claim(unwritten, " Untrained, it never writes a valid edit, so its library stays empty.", ""),
 )
@@ -234,8 +241,8 @@ show(
     judge. *Coin* is a search through rooms, with fewer tasks.""",
     claim(
         carried,
-        f"""On unseen objects, where only traces can help, the curator leads no memory by {fresh}, and
-        copying by {copied}. With flan-t5-base it leads no memory by {larger}, though that judge admits
+        f"""On unseen objects, the curator leads no memory by {fresh}, and
+        leads copying by {copied}. With flan-t5-base it leads no memory by {larger}, though that judge admits
         {percent(lenient)} of episodes at the small one's bar. On coin its lead is
         {ahead("coin_trained", "coin_none")}.""",
     ),
@@ -273,7 +280,7 @@ Finding(
     "memory_training",
     "Reward in training",
     figures.rewards(learned),
-    "A point is the mean of ten rounds. A group whose rewards are all equal teaches nothing.",
+    "A point is the mean of ten rounds. The skills always have a related trace, so their rewards start higher. A group whose rewards are all equal teaches nothing.",
     claim(bool(learned), f"Rewards were all equal in {percent(flat)} of the groups."),
     tables.preparation(main + ablations.only("skills_*")),
     learned.source,

@@ -1,23 +1,22 @@
 """The study in the report's first chapter."""
 
 from ...lab.digest import Claim, Summary
-from ...lab.prose import claim, percent
+from ...lab.prose import claim, each_seed, percent
 from ...lab.results import Sections
 from . import figures, published
 from .tables import lead, lead_over_tasks, points, success
 
 
 def finding(sections: Sections) -> str:
-    trained, none, copy = map(sections["main"].only, ("trained", "none", "copy"))
-    own = sections["ablations"].only
-    bare = lead_over_tasks(own("trained"), own("no_traces"))
-    even = lead_over_tasks(own("budget_trained"), own("budget_none"))
+    trained, warm, none, copy = map(sections["main"].only, ("trained", "warm", "none", "copy"))
+    even = lead_over_tasks(*map(sections["ablations"].only, ("budget_trained", "budget_none")))
     return claim(
-        lead(trained, none).min > 0 and bare.low < 0 and even.low < 0,
-        f"""**Yes, but largely by heart.** The agent wins {percent(success(trained), 0)} of its tasks
-        with a trained curator, {percent(success(copy), 0)} with a copy of the closest episode, and
-        {percent(success(none), 0)} with no memory. On objects that it knows, the curator does as
-        well with no traces. With equal tokens for both, its lead over no memory is {even}.""",
+        min(lead(trained, other).min for other in (none, warm, copy)) > 0 and even.low < 0,
+        f"""**Yes, but its tokens would buy nearly as much in extra tries.** The agent wins
+        {percent(success(trained), 0)} of its tasks with a trained curator,
+        {percent(success(warm), 0)} with its warm start, {percent(success(copy), 0)} with a copy of
+        the closest episode, and {percent(success(none), 0)} with no memory. At one total budget, on
+        one seed, its lead over no memory falls to {even}.""",
     )
 
 
@@ -37,12 +36,12 @@ def claims(sections: Sections) -> list[Claim]:
         ("A trained curator beats no memory.", "main", "none", "success"),
         ("Training improves on a prompted curator.", "main", "prompted", "success"),
         ("It beats a trained library of skills.", "ablations", "skills_trained", "write_time"),
-        ("It needs the retrieved traces.", "ablations", "no_traces", "ablations"),
+        ("It needs the retrieved traces.", "main", "no_traces", "success"),
         ("It needs to see the task.", "ablations", "no_task", "ablations"),
     ]:
         pair = sections[section].only("trained"), sections[section].only(other)
         gain, over_tasks = lead(*pair), lead_over_tasks(*pair)
-        ours, holds = f"{points(gain)} points", gain.mean > gain.margin
+        ours, holds = f"{points(gain)} points (by seed: {each_seed(gain)})", gain.mean > gain.margin
         if len(gain) == 1:
             ours, holds = f"{over_tasks}, over the tasks of one seed", over_tasks.low > 0
         theirs = published.SUCCESS["trained"][1] - published.SUCCESS[other][1]

@@ -183,7 +183,7 @@ def test_a_trained_curator_briefs_as_it_did_in_the_stream(results):
 def test_other_results_leave_no_finding_standing(cli, results, out, only_chapter):
     only_chapter("memory")
     assert cli("report", "--out", out).status == 0
-    claim, page = "largely by heart", (out / "report.html").read_text(encoding="utf-8")
+    claim, page = "Training helps the curator", (out / "report.html").read_text(encoding="utf-8")
     assert claim in (ROOT / "outputs" / "report.html").read_text(encoding="utf-8")
     assert ("Memory: curating" in page, claim in page) == (True, False)
     assert cli("audit", "--out", out).status == 0
