@@ -44,7 +44,8 @@ keeping = {name: [t for t in own if passes(t.keeps)] for name, own in computing.
 
 # %%
 Text(f"""
-    A ✓ is a mean over seeds of at least {percent(PASS_MARK, 0)}, before rounding. The lowest seed is in brackets.
+    A ✓ is a mean over seeds of at least {percent(PASS_MARK, 0)}, before rounding. In brackets is
+    the lowest seed, rounded down.
     An empty cell was not measured. The memory study trains no recurrent model, so it has no part here.
 """)
 
@@ -54,7 +55,8 @@ Text(f"""
 # An executor's steps past the end of a program are masked, so more of them prove nothing. We give it
 # real instructions that change nothing: either `A=A+c` and then `A=A-c`, or a clue that is already
 # true. In a swap, a program takes its neighbour's state, and goes on with four steps of its own. Its
-# belief must then follow from the neighbour's. These are fresh seeds, at $p=11$ unless marked.
+# belief must then follow from the neighbour's. These are fresh seeds, at $p=11$ unless marked, from
+# `params/slots/probes.yaml`.
 
 # %%
 probes = stored["slots"]["probes"]
@@ -143,14 +145,16 @@ display(Table(recursive.loop_gains(folded, 0.5)), Text(folded.source))
 # ### The answer
 
 # %%
-computed, kept = (sum(map(len, each.values())) for each in (computing, keeping))
+computed = sum(bool(len(trial.keeps)) for own in computing.values() for trial in own)
+kept = sum(map(len, keeping.values()))
 frozen = [trial.frozen for trial in computing["mealy"] if len(trial.frozen)]
 Text(
     claim(
         0 < kept < computed and bool(frozen and keeping["slots"]) and not any(map(passes, frozen)),
         f"""**A small network can do all three, but one does not bring the others.** Of the {computed}
-        models above that compute, {kept} keep their answer. None of the {len(frozen)} in the Mealy study that
-        were frozen on arrival survives it. Keeping and reuse came where something asked for them: a step
+        models above that compute and were made to go on, {kept} keep their answer. None of the
+        {len(frozen)} in the Mealy study that were frozen on arrival survives it.
+        Keeping and reuse came where something asked for them: a step
         that is exact, a loss on answers that were found loops earlier, or [practice at being
         held](#mealy_holding). That is our reading of these studies, which share no task.""",
     )

@@ -99,8 +99,9 @@ Finding(
     "memory_stream",
     "The cold start, and the judge",
     figures.along_the_stream(none + copy + warm + trained),
-    """The bank grows from left to right. All arms meet the same tasks, so they rise and fall together. The table scores the judge against the true reward: one that
-    knows nothing has a precision equal to the success rate.""",
+    """The bank grows from left to right. All arms meet the same tasks, so they rise and fall
+    together. The table scores the judge against the true reward: one that knows nothing has a
+    precision equal to the success rate.""",
     claim(
         own.admitted > 0,
         f"""The trained curator's lead over no memory is {early} points in the first stretch, and {late}
@@ -268,10 +269,11 @@ show(
 # the place of any trace in the bank. This lets the curator learn places *in its weights*, which the source's
 # training does not invite.
 #
-# **Tuning.** The pilot tries two rates on validation tasks, and main and the trained skills take the better. The
-# games' rules, the judge's wording and bar, and the rest of the recipe come from short trials on
-# validation tasks, which are not stored. They were chosen so that memory has something to gain: with the
-# simulator's largest set of objects and commands scored by plain likelihood, it had next to nothing.
+# **Tuning.** The pilot tries two rates on validation tasks, and main and the trained skills take the
+# better. The games' rules, the judge's wording and bar, and the rest of the recipe come from short
+# trials on validation tasks, which are not stored. They were chosen so that memory has something to
+# gain: with the simulator's largest set of objects and commands scored by plain likelihood, it had next
+# to nothing.
 
 # %%
 learned = trained + ablations.only("skills_trained")
@@ -280,7 +282,8 @@ Finding(
     "memory_training",
     "Reward in training",
     figures.rewards(learned),
-    "A point is the mean of ten rounds. The skills always have a related trace, so their rewards start higher. A group whose rewards are all equal teaches nothing.",
+    """A point is the mean of the stored rounds among ten. The skills always have a related trace, so
+    their rewards start higher. A group whose rewards are all equal teaches nothing.""",
     claim(bool(learned), f"Rewards were all equal in {percent(flat)} of the groups."),
     tables.preparation(main + ablations.only("skills_*")),
     learned.source,

@@ -1,7 +1,7 @@
 """The study in the report's first and last chapters."""
 
 from ...lab.digest import Claim, Summary, Trial, share
-from ...lab.prose import claim, label, percent
+from ...lab.prose import claim, each_seed, label, percent
 from ...lab.results import Results, Sections
 from ...lab.stats import Estimate
 from . import figures, published
@@ -54,7 +54,8 @@ def claims(sections: Sections) -> list[Claim]:
         Claim(
             "Freezing each position as soon as it is solved breaks the run.",
             f"{percent(published.FREEZE['sampled_prefix'][0])} right",
-            share(frozen), frozen.max < 0.7, "mealy_freeze",
+            share(frozen) and f"{share(frozen)} (by seed: {each_seed(frozen)})",
+            frozen.max < 0.7, "mealy_freeze",
         ),
         Claim(
             "A fresh state can be moved into another run.",
