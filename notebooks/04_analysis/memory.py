@@ -15,8 +15,8 @@ from IPython.display import display
 import slotlib
 from slotlib.lab.chapter import audit_tables, other_runs
 from slotlib.lab.prose import Finding, Headlines, Table, Text, claim, each_seed, percent
-from slotlib.lab.results import Results
 from slotlib.studies.memory import digest, figures, tables, walk_through
+from slotlib.studies.memory.ablations import Arms, compared
 from slotlib.studies.memory.tables import lead, points
 
 sections = slotlib.load_results("memory", out)
@@ -141,20 +141,7 @@ for suite, title in [("steps", "Batching"), ("bank", "The bank's speed")]:
 
 
 # %%
-def won(arm: str) -> str:
-    return percent(tables.success(ablations.only(arm)))
-
-
-def ahead(first: str, second: str) -> tables.Lead:
-    return tables.lead_over_tasks(ablations.only(first), ablations.only(second))
-
-
-def show(name: str, title: str, arms: Results, how_to_read: str, takeaway: str) -> None:
-    if arms:
-        figure, table = figures.success_bars(arms), tables.by_arm(arms)
-        display(Finding(f"memory_{name}", title, figure, how_to_read, takeaway, table, arms.source))
-
-
+won, ahead = Arms(ablations).won, Arms(ablations).ahead
 reference = ablations.only("none", "copy", "trained")
 written = reference + ablations.only("strategies", "procedures", "skills*")
 moved, budgeted = ablations.only("unseen_*", "base_*", "coin_*"), ablations.only("budget_*")
@@ -170,7 +157,7 @@ changed = ablations.where(lambda run: run.arm not in (written + moved + budgeted
 # %%
 blind, bare = ahead("trained", "no_task"), ahead("trained", "no_traces")
 by_heart = blind.low > 0 and bare.low < 0 and ahead("no_traces", "none").low > 0
-show(
+finding = compared(
     "ablations",
     claim(by_heart, "The first seed needs the task, and no traces", "One change at a time"),
     reference + changed,
@@ -184,6 +171,7 @@ show(
         {ahead("true_reward_admits", "trained")}, and a warm bank {ahead("warm_bank", "trained")}.""",
     ),
 )
+display(*finding)
 display(
     Table(
         tables.leads(
@@ -196,7 +184,7 @@ display(
 # %%
 even = ahead("budget_trained", "budget_none")
 wasted = even.low < 0 < ahead("trained", "none").low
-show(
+finding = compared(
     "budget",
     claim(wasted, "At one total budget, most of the lead is gone", "At one total budget"),
     budgeted,
@@ -209,12 +197,13 @@ show(
         {won("budget_raw")}, since every command pays for the traces again.""",
     ),
 )
+display(*finding)
 
 # %%
 rivals = [ahead("trained", arm) for arm in ("strategies", "procedures", "skills", "skills_trained")]
 beaten = all(rival.low > 0 for rival in rivals)
 unwritten = ablations.only("skills").table("episodes").reindex(columns=["bank"]).bank.max() == 0
-show(
+finding = compared(
     "write_time",
     claim(
         beaten, "Memory that is written beforehand does worse", "Memory that is written beforehand"
@@ -229,12 +218,13 @@ show(
     )
     + claim(unwritten, " Untrained, it never writes a valid edit, so its library stays empty.", ""),
 )
+display(*finding)
 
 # %%
 fresh, larger = ahead("unseen_trained", "unseen_none"), ahead("base_trained", "base_none")
 carried, copied = fresh.low > 0 and larger.low > 0, ahead("unseen_trained", "unseen_copy")
 lenient = tables.episodes(ablations.only("base_*")).verdict.mean()
-show(
+finding = compared(
     "transfer",
     claim(carried, "It carries over to a larger executor, and in part to new objects", "Transfer"),
     moved,
@@ -248,6 +238,7 @@ show(
         {ahead("coin_trained", "coin_none")}.""",
     ),
 )
+display(*finding)
 
 # %% [markdown]
 # ### Method
