@@ -94,7 +94,7 @@ Table(tables.leads(trained, main.where(lambda run: run.arm != "trained")), "Pair
 # %%
 judged = tables.judge_quality(main)
 own = judged.set_index("arm").reindex(["trained"]).iloc[0]
-early, late = (points(tables.lead_by_stretch(trained, none, end)) for end in (min, max))
+early, late = map(points, tables.early_and_late_lead(trained, none))
 Finding(
     "memory_stream",
     "The cold start, and the judge",

@@ -55,8 +55,8 @@ gated, replayed = tables.serving(gated, "arm"), tables.serving(replayed, "")
 # with a real gate, a real cache and the output head?
 
 # %%
-inner = split.fact("non_embedding_parameters").mean / full.fact("non_embedding_parameters").mean
-whole = split.fact("parameters").mean / full.fact("parameters").mean
+inner = tables.size_share(split, full, "non_embedding_parameters")
+whole = tables.size_share(split, full, "parameters")
 ours = figure_of(plain, "times generate", model="folded", batching="depthwise")
 Headlines(
     [
@@ -65,7 +65,7 @@ Headlines(
             f"nats lost by the split start, at {percent(inner, 0)} of the layers' parameters",
         ),
         (
-            number(min(gap(arm, full).mean for arm in (stepwise, relaxed)), 2),
+            number(tables.best_published_gap(main), 2),
             "nats lost by the better published recipe, on the same tokens",
         ),
         (f"{number(ours)}×", "the speed of transformers' generate, with no exits"),

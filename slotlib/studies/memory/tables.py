@@ -1,7 +1,6 @@
 """From stored tables to the headline figures, and the checks on a stage."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import pandas as pd
@@ -76,10 +75,11 @@ def stretch(rows: pd.DataFrame) -> pd.Series:
     return rows.position * STRETCHES // (rows.position.max() + 1)
 
 
-def lead_by_stretch(first: Results, second: Results, end: Callable[..., int]) -> Estimate:
-    """`end` is `min` or `max`."""
+def early_and_late_lead(first: Results, second: Results) -> list[Estimate]:
+    """In the stream's first stretch, and in its last."""
     both = _paired(first, second)
-    return Estimate.of(repeats(both[stretch(both) == end(stretch(both), default=0)], "lead"))
+    part = stretch(both)
+    return [Estimate.of(repeats(both[part == end], "lead")) for end in (part.min(), part.max())]
 
 
 class Lead(NamedTuple):

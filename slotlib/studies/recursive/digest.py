@@ -8,14 +8,13 @@ from ...lab.digest import Claim, Summary
 from ...lab.prose import claim, interval, label, number, percent
 from ...lab.results import Results, Sections
 from . import figures, published
-from .tables import by_exit, figure_of, gap, serving
+from .tables import best_published_gap, by_exit, figure_of, gap, serving, size_share
 
 
 def summary(sections: Sections) -> Summary:
     main = sections["main"]
     full, split = main.only("full"), main.only("split")
-    theirs = min(gap(main.only(arm), full).mean for arm in ("stepwise", "relaxed_distilled"))
-    size = split.fact("non_embedding_parameters").mean / full.fact("non_embedding_parameters").mean
+    theirs, size = best_published_gap(main), size_share(split, full, "non_embedding_parameters")
     shown = main.where(lambda run: run.settings["exits"] == "none")
     return Summary(
         "Recursive: how cheaply can a pretrained model be folded into a loop?",

@@ -58,6 +58,16 @@ def gap(results: Results, other: Results) -> Estimate:
     return difference(*(scores(each).set_index("seed").loss for each in (results, other)))
 
 
+def best_published_gap(main: Results) -> float:
+    """Nats above the full model, for the better of the source's two recipes."""
+    full = main.only("full")
+    return min(gap(main.only(arm), full).mean for arm in ("stepwise", "relaxed_distilled"))
+
+
+def size_share(folded: Results, full: Results, count: str) -> float:
+    return folded.fact(count).mean / full.fact(count).mean
+
+
 def by_exit(results: Results) -> pd.DataFrame:
     """The loss at each exit, before the exits were trained and after."""
     rows = results.table("metrics").reindex(columns=["arm", "text", "when", "loop", "loss"])

@@ -104,9 +104,8 @@ class TidyingGame(ExpressGame):
     def __init__(self, simulator: Any, reply: str, idle: list[Any]) -> None:
         super().__init__(simulator, reply, idle)
         opening = self.view
-        for command in opening.commands:
-            if command.startswith("open "):
-                simulator.stepJSON(command)
+        for command in _starting("open ", opening.commands):
+            simulator.stepJSON(command)
         self.view = replace(opening, commands=_starting("take ", opening.commands))
         self._untouched = set(self.view.commands)
 
