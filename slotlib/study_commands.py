@@ -1,13 +1,15 @@
 """The commands that belong to a study. Each imports what it needs, so that `--help` is instant."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option, echo
 
 from .lab.errors import BadInput
+from .lab.running.commands import Out, Overrides, name_value_pairs, out_folder
 
 app = typer.Typer()
 
@@ -28,6 +30,24 @@ def train(context: typer.Context) -> None:
 
 
 @app.command()
+def learn(
+    world: Annotated[
+        str, Argument(metavar="WORLD", help="A file of tables, a DOT machine, mod:P, S5 or A5.")
+    ],
+    out: Out = None,
+    seconds: Annotated[float, Option(metavar="N", help="CPU-seconds at most.")] = 300,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    overrides: Overrides = None,
+    as_json: Annotated[bool, Option("--json", help="End with one line of JSON.")] = False,
+) -> None:
+    """Learn a finite world, and certify the model or show where it fails."""
+    from .studies.worlds.command import learn_and_tell
+
+    settings = name_value_pairs(overrides, "--set")
+    echo(learn_and_tell(world, out_folder(out), seconds, seed, settings, as_json))
+
+
+@app.command()
 def trace(
     program: Annotated[str | None, Argument(help='Like "d=3; A=A+4; A%5=2; B=B+A".')] = None,
     file: Annotated[Path | None, Option(metavar="F", help="A program on each line.")] = None,
@@ -42,11 +62,16 @@ def trace(
         Path | None, Option(metavar="F", help="A Mealy machine; the program lists its inputs.")
     ] = None,
     start: Annotated[str | None, Option(metavar="STATE", help="[the machine's first]")] = None,
+    world: Annotated[
+        str | None, Option(metavar="F", help="A world as `learn` takes it [the model's].")
+    ] = None,
 ) -> None:
     """Show the exact belief, and a model's, step by step."""
     if machine is not None:
         if program is None or (file, modulus, observe_mod) != (None, None, None):
             raise BadInput("--machine takes a list of inputs, and neither --file nor a modulus")
+        if world is not None:
+            raise BadInput("give --machine or --world, not both")
         from .studies.mealy.api import step_table
 
         table = step_table(machine, program, start, model)
@@ -56,8 +81,20 @@ def trace(
         raise BadInput("--start needs --machine")
     if (program is None) == (file is None):
         raise BadInput("give a program or --file, and only one of them")
-    from .studies.slots.tracing import Tracer
+    from .studies.worlds import api as worlds
 
-    tracer = Tracer([] if model is None else [model], modulus, observe_mod)
-    for traced in tracer.trace_file(file) if file else [tracer.trace(program or "")]:
+    traces: Sequence[Any]
+    if world is not None or (model is not None and worlds.is_model(model)):
+        if (modulus, observe_mod) != (None, None):
+            raise BadInput("a world has its own values, and takes no modulus")
+        if file:
+            traces = worlds.trace_file(file, world, model)
+        else:
+            traces = [worlds.trace(program or "", world, model)]
+    else:
+        from .studies.slots.tracing import Tracer
+
+        tracer = Tracer([] if model is None else [model], modulus, observe_mod)
+        traces = tracer.trace_file(file) if file else [tracer.trace(program or "")]
+    for traced in traces:
         echo(json.dumps(traced.as_json()) if as_json else f"{traced!r}\n")

@@ -40,6 +40,8 @@ from .results.stats import bootstrap_over_examples as bootstrap_over_examples
 from .results.stored import Results as Results
 from .results.stored import StoredRun as StoredRun
 from .results.stored import difference as difference
+from .running.rounds import Learner as Learner
+from .running.rounds import fit_rounds as fit_rounds
 from .running.training import Position as Position
 from .running.training import finish as finish
 from .running.training import fit as fit
@@ -62,12 +64,15 @@ from .settings.values import require_memory as require_memory
 from .settings.values import setting as setting
 from .settings.values import sorted_integers as sorted_integers
 from .settings.values import split_list as split_list
+from .settings.yaml_file import read_yaml as read_yaml
 from .speed.timing import median_seconds as median_seconds
 from .speed.timing import wall_seconds as wall_seconds
 from .store.runs import OPTIMIZER as OPTIMIZER
 from .store.runs import RECORD as RECORD
 from .store.runs import WEIGHTS as WEIGHTS
+from .store.weights import load_header as load_header
 from .store.weights import load_tensors as load_tensors
 from .store.weights import model_tensors as model_tensors
 from .store.weights import restore_model as restore_model
 from .store.weights import save_tensors as save_tensors
+from .workspace import default_out as default_out

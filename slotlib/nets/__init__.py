@@ -1,1 +1,1 @@
-"""Transformer parts and text data, for the studies of language models."""
+"""Model parts and data that several studies need."""

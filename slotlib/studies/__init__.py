@@ -12,7 +12,7 @@ from ..lab.errors import BadInput, unknown_name
 if TYPE_CHECKING:
     from ..lab import Study
 
-STUDIES = ("slots", "mealy", "elastic", "recursive", "memory")
+STUDIES = ("slots", "worlds", "mealy", "elastic", "recursive", "memory")
 # For a command that takes a study, and is given none.
 DEFAULT_STUDY = "slots"
 

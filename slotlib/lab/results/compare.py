@@ -45,7 +45,7 @@ def status(study: Study[Any], out: Path) -> str:
         trained
     )
     for folder in sorted(set(folders) - set(trained)):
-        loose.append(f"unfinished run {folder.name}: {store.progress(folder.name):.0%} done")
+        loose.append(f"unfinished run {folder.name}: {store.progress(folder.name)[0]:.0%} done")
     nothing = [] if listed or loose else [f"{study.name}: nothing has run in {out}"]
     return "\n".join([*nothing, *loose, *parts])
 

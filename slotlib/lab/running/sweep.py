@@ -169,12 +169,12 @@ def run_all(
     ended: dict[str, SlotlibError | None] = {}
 
     def poll() -> tuple[str, float]:
-        done = sum(
-            costs[run.evaluation_id] * (1 if run.evaluation_id in ended else store.progress(run.id))
-            for run in pending
-        )
+        going = {r.evaluation_id: store.progress(r.id) for r in pending}
+        done = sum(costs[key] * (1 if key in ended else share) for key, (share, _) in going.items())
         finished = len(distinct) - len(pending) + len(ended)
-        return f"{label}: {finished} of {len(distinct)} runs", done / sum(costs.values())
+        note = going[pending[0].evaluation_id][1] if len(distinct) == 1 else ""
+        words = note or f"{finished} of {len(distinct)} runs"
+        return f"{label}: {words}", done / sum(costs.values())
 
     workers = fitting_workers(pending, workers)
     outcomes = _in_process(store, pending, resume)

@@ -175,14 +175,16 @@ def fit(
     return at
 
 
-def finish(job: Job[Any], model: nn.Module, at: Position) -> dict[str, Any]:
-    """Stores the weights and the log, and returns the facts for the run's record."""
+def finish(
+    job: Job[Any], model: nn.Module, at: Position, beside: dict[str, Tensor] | None = None
+) -> dict[str, Any]:
+    """Stores the weights, with any tensors `beside` them, and the log. Returns the run's facts."""
     tensors = model_tensors(model)
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise RunFailed(f"the weights are not finite after step {at.step}. Try a lower lr")
     settings = job.settings.resolved() | {"device": "auto"}
     header = {"settings": settings, "seed": job.seed, "classes": job.settings.class_references()}
-    save_tensors(job.folder / WEIGHTS, tensors, header)
+    save_tensors(job.folder / WEIGHTS, tensors | (beside or {}), header)
     if at.log:
         write_table(job.folder / TRAIN_LOG, pd.DataFrame(at.log))
     return {

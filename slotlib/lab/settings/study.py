@@ -25,14 +25,16 @@ Sections: TypeAlias = Any
 
 @dataclass(frozen=True)
 class Job(Generic[S]):
-    """What `train` and `evaluate` are given. `advance` takes the share that is done."""
+    """What `train` and `evaluate` are given. `advance(share, note="")` takes the share that is
+    done, and a few words for the progress line.
+    """
 
     settings: S
     seed: int
     device: "torch.device"
     folder: Path
     parent_folder: Path | None = None
-    advance: Callable[[float], None] = lambda share: None
+    advance: Callable[..., None] = lambda share, note="": None
     curves_folder: Path | None = None
 
 

@@ -39,15 +39,17 @@ def typed_value(value: Any) -> Any:
     return value
 
 
-def read_yaml(path: Path) -> Any:
-    text = read_user_text(path, MAX_BYTES)
+def read_yaml(path: Path, most_bytes: int = MAX_BYTES, most_values: int = MAX_VALUES) -> Any:
+    text = read_user_text(path, most_bytes)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            root = YAML(typ="safe", pure=True).compose(text)
-            if root is not None and _expanded_size(root, 0, {}) > MAX_VALUES:
-                raise BadInput(f"{path} expands to more than the limit of {MAX_VALUES:,} values")
-            return YAML(typ="safe", pure=True).load(text)
+            reader = YAML(typ="safe", pure=True)
+            if (root := reader.compose(text)) is None:
+                return None
+            if _expanded_size(root, 0, {}) > most_values:
+                raise BadInput(f"{path} expands to more than the limit of {most_values:,} values")
+            return reader.constructor.construct_document(root)
     except RecursionError:
         raise BadInput(f"{path} nests deeper than the limit of {MAX_DEPTH} levels") from None
     except YAMLError as error:

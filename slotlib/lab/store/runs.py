@@ -94,10 +94,13 @@ class Store:
         folders = self.run_folder(run.id), self.evaluation_folder(run.id, run.evaluation_id)
         return all((f / RECORD).exists() and read_record(f / RECORD) for f in folders)
 
-    def progress(self, run_id: str) -> float:
+    def progress(self, run_id: str) -> tuple[float, str]:
+        """The share that is done, and the run's last note."""
         with suppress(OSError, ValueError):
-            return float((self.run_folder(run_id) / PROGRESS).read_bytes())
-        return 0.0
+            text = (self.run_folder(run_id) / PROGRESS).read_text(encoding="utf-8")
+            share, _, note = text.partition(" ")
+            return float(share), note
+        return 0.0, ""
 
     def section_path(self, name: str, runs: list[Run[Any]]) -> Path:
         key = short_hash([run.entry() for run in runs])
@@ -141,9 +144,9 @@ class Store:
         def job(start: float, span: float) -> Job[Any]:
             report = self._reporter(folder, start, span)
 
-            def advance(share: float) -> None:
+            def advance(share: float, note: str = "") -> None:
                 stop_if_asked()
-                report(share)
+                report(share, note)
 
             return Job(
                 run.settings, run.seed, device, folder, parent, advance, self.curves_folder(run)
@@ -217,14 +220,15 @@ class Store:
                 raise BadInput(f"{folder / name} is missing or damaged; {advice}")
 
     @staticmethod
-    def _reporter(folder: Path, start: float, span: float) -> Callable[[float], None]:
+    def _reporter(folder: Path, start: float, span: float) -> Callable[[float, str], None]:
         """Progress goes through a file, which works alike in this process and on a cluster."""
         last = 0.0
 
-        def advance(share: float) -> None:
+        def advance(share: float, note: str) -> None:
             nonlocal last
             if time.monotonic() - last >= PROGRESS_SECONDS:
                 last = time.monotonic()
-                write_bytes(folder / PROGRESS, b"%.5f" % (start + span * share), durable=False)
+                line = f"{start + span * share:.5f} {note}"
+                write_bytes(folder / PROGRESS, line.encode(), durable=False)
 
         return advance

@@ -1,0 +1,7 @@
+from .api import learn as learn
+from .api import load_model as load_model
+from .api import trace as trace
+from .certificate import certify as certify
+from .sources import load_world as load_world
+from .task.machines import machine_from_function as machine_from_function
+from .task.registers import World as World

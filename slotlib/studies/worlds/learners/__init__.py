@@ -1,0 +1,1 @@
+"""How each kind of model is trained, a round at a time."""

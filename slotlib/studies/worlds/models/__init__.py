@@ -1,0 +1,1 @@
+"""The two models that can be certified, and the baselines. Plain torch."""

@@ -1,0 +1,1 @@
+"""Tables, figures and published figures, for the chapter."""

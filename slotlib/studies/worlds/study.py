@@ -1,0 +1,30 @@
+"""The `worlds` study as one value."""
+
+from ...lab import Study, deferred, drawn_by
+from .checks import checks, scores
+from .config import WorldSettings
+from .evaluation import evaluate
+from .training import DOT_FILE, PICTURE_FILE, train
+
+
+def cost(s: WorldSettings) -> float:
+    """Ours usually stops long before its time is up, and a layer never does."""
+    return 5 + (s.seconds / 10 if s.is_ours else s.seconds)
+
+
+STUDY = Study(
+    name="worlds",
+    settings=WorldSettings,
+    train=train,
+    evaluate=evaluate,
+    checks=checks,
+    scores=scores,
+    overview=drawn_by(f"{__package__}.report", "overview"),
+    conditions=("length",),
+    cost=cost,
+    sample=deferred(__package__, ".sample", "sample"),
+    summary=deferred(__package__, ".report.highlights", "summary"),
+    claims=deferred(__package__, ".report.highlights", "claims"),
+    # A learned machine is a copy of the file that it was learned from.
+    unpublished=(DOT_FILE, PICTURE_FILE),
+)
