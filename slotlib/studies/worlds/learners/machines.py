@@ -21,6 +21,9 @@ MOST_STATES, MOST_MOVES = 1_024, 20_000_000
 # A batch is picked from this many times as many words, and up to this share are ones it gets wrong.
 POOL, WRONG_SHARE = 3, 0.3
 REMEMBERED, REMEMBERED_A_STEP, REPLAYED, COUNTEREXAMPLE_WEIGHT = 3_000, 8, 128, 6
+# A split waits a round for each this many states. Copies need time to settle and merge again, and
+# without it they multiply.
+STATES_A_WAIT = 20
 SEARCHED_WORDS, LOOK_AHEAD = 8_192, 4
 
 
@@ -43,6 +46,7 @@ class MachineLearner(Learner):
         )
         self.model = HiddenStateModel(moves, emissions, world.first_output)
         self.most_states = min(MOST_STATES, math.isqrt(MOST_MOVES // inputs))
+        self.counts["last_split"] = -1
         self.failed, self.remembered = np.empty((2, 0, 1), int)
 
     @property
@@ -141,6 +145,11 @@ class MachineLearner(Learner):
                 self.model.moves[symbol, copy, copy + 1] = 0
         return surprise.item() / max(1, int((labels != NOTHING).sum()))
 
+    def _may_split(self, number: int, word: Word) -> bool:
+        states = self.model.moves.shape[1]
+        waited = number - self.counts["last_split"] > states // STATES_A_WAIT
+        return self.settings.splits and waited and states + len(word) <= self.most_states
+
     def _certified(self) -> bool:
         return self.world.shortest_difference(self.model.snapped(self.world)) is None
 
@@ -157,10 +166,8 @@ class MachineLearner(Learner):
                 row = padded([word])
                 known = stacked(row, self.failed)
                 self.failed = stacked(self.failed[(known[1:] != known[0]).any(1)], row)
-                if (
-                    self.settings.splits
-                    and self.model.moves.shape[1] + len(word) <= self.most_states
-                ):
+                if self._may_split(number, word):
+                    self.counts["last_split"] = number
                     self.model, pinned = (
                         self.model.split_along(word, self._labels(row)[0, -1]),
                         word,

@@ -50,7 +50,7 @@ class RegisterLearner(Learner):
         likelihoods = torch.from_numpy(world.likelihoods())
         self.clue_targets = likelihoods.log().clamp(min=-2 * IMPOSSIBLE)
         self.hard = torch.empty(len(self.tables), 0, dtype=torch.long)
-        self.counts |= {"wrong": sum(t.size for t in self.tables), "fewest": np.inf, "stalled": 0}
+        self.counts |= {"wrong": np.inf, "fewest": np.inf, "stalled": 0}
         self._use(
             RegisterModel(len(world.values), len(self.tables), len(likelihoods), settings.width)
         )
@@ -64,7 +64,8 @@ class RegisterLearner(Learner):
 
     @property
     def note(self) -> str:
-        return "" if self.settings.held_out else f"{self.counts['wrong']:,.0f} entries wrong"
+        wrong = self.counts["wrong"]
+        return f"{wrong:,.0f} entries wrong" if wrong < np.inf else "not checked yet"
 
     @property
     def takes_counterexamples(self) -> bool:
@@ -114,7 +115,8 @@ class RegisterLearner(Learner):
         entries = sum(table.size for table in self.tables)
         if not s.held_out and (number + 1) % max(1, entries // (per_step * STEPS_A_ROUND)) == 0:
             self._check()
-        return {"loss": total / STEPS_A_ROUND, "wrong": self.counts["wrong"]}
+            return {"loss": total / STEPS_A_ROUND, "wrong": self.counts["wrong"]}
+        return {"loss": total / STEPS_A_ROUND}
 
     def _check(self) -> None:
         leads, counts = flat_leads(self.model, self.world), self.counts
