@@ -36,7 +36,7 @@ def learn(
     ],
     out: Out = None,
     seconds: Annotated[float, Option(metavar="N", help="CPU-seconds at most.")] = 300,
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1)] = 0,
     overrides: Overrides = None,
     as_json: Annotated[bool, Option("--json", help="End with one line of JSON.")] = False,
 ) -> None:

@@ -61,7 +61,11 @@ def test_a_bad_file_gets_one_message(refused, file, text, cause):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("params/*/*.yaml")), ids=lambda path: path.stem)
-def test_the_shipped_files_are_valid(cli, path):
+def test_the_shipped_files_are_valid(cli, path, tmp_path, monkeypatch):
+    """A small machine stands in for each public one, which a clone does not hold."""
+    for name in re.findall(r"data/machines/[\w.-]+", path.read_text(encoding="utf-8")):
+        monkeypatch.chdir(tmp_path)
+        save(tmp_path / name, f'digraph {{__start0 -> s; s -> s [label="a/{Path(name).stem}"]}}')
     assert json.loads(cli("check", path, "--study", path.parent.name).out)
 
 

@@ -130,6 +130,14 @@ def is_model(source: str) -> bool:
         return False
 
 
+def _as_file(world: AnyWorld, out: str | Path) -> Path:
+    """A run reads its world from a file, and is named by that file's content."""
+    tensors, folder = world_tensors(world), Path(out).expanduser() if out else default_out()
+    name = short_hash([tensor.tolist() for tensor in tensors.values()])
+    save_tensors(path := folder / "worlds" / "given" / f"{name}.safetensors", tensors, {})
+    return path
+
+
 def learned_run(
     world: WorldSource,
     out: str | Path,
@@ -139,23 +147,11 @@ def learned_run(
     begin: Callable[[], None] = lambda: None,
 ) -> StoredRun:
     """`begin` is called once the input has passed its checks."""
+    has_tables = isinstance(load_world(world), World)
     if isinstance(world, World | Machine):
-        # A run reads its world from a file, and is named by that file's content.
-        folder = Path(out).expanduser() if out else default_out()
-        tensors = world_tensors(world)
-        path = (
-            folder
-            / "worlds"
-            / "given"
-            / f"{short_hash([t.tolist() for t in tensors.values()])}.safetensors"
-        )
-        save_tensors(path, tensors, {})
-        world = path
-    base = (
-        {"eval_lengths": (), "eval_programs": 0}
-        | settings
-        | {"world": str(world), "seconds": seconds}
-    )
+        world = _as_file(world, out)
+    unscored = {"eval_lengths": ()} | ({"eval_programs": 0} if has_tables else {})
+    base = unscored | settings | {"world": str(world), "seconds": seconds}
     if not (checked := WorldSettings.parse(base)).is_ours:
         raise BadInput(
             "a layer cannot be certified; train it beside ours with `slotlib run worlds`"

@@ -11,6 +11,7 @@ from .machines import ACCEPT, REJECT, Kind, Machine, machine_from_rows
 from .names import WorldError, shown, text_of
 
 OPENING = re.compile(r"(?im)^\s*(strict\s+)?(di)?graph\b[^{\n]*\s*\{")
+PROBABILITY = re.compile(r":[01]\.\d+$")
 BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 # `name|output` or `{ name | output }` from AALpy, and `name / output` from LearnLib.
 RECORD = re.compile(r"\s*\{(?:\\.|[^|\\])*\|(.*)\}\s*|(?:\\.|[^|\\])*\|(.*)", re.DOTALL)
@@ -127,6 +128,8 @@ def parse_dot(text: str) -> Machine:
     for source, target, label in edges:
         if not _bare(label).strip():
             raise WorldError(f"the edge from {shown(source)} to {shown(target)} has no label")
+    if edges and all(PROBABILITY.search(_bare(label)) for _, _, label in edges):
+        raise WorldError("its edges carry probabilities, and a machine must be deterministic")
     # LearnLib puts spaces around the divider, so its inputs may hold a bare slash.
     divider = " / " if all(" / " in label for _, _, label in edges) else "/"
     read = [(source, target, *_transitions(label, divider)) for source, target, label in edges]
