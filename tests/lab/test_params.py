@@ -1,7 +1,8 @@
 import json
+import re
 
 import pytest
-from helpers import ROOT, tiny_runs
+from helpers import ROOT, save, tiny_runs
 
 CLEAN = """base: {lr: 1e-3, modulus: 31, eval_lengths: 3, eval_k: [3, 3]}
 arms:
@@ -65,7 +66,7 @@ def test_the_shipped_files_are_valid(cli, path, tmp_path, monkeypatch):
     """A small machine stands in for each public one, which a clone does not hold."""
     for name in re.findall(r"data/machines/[\w.-]+", path.read_text(encoding="utf-8")):
         monkeypatch.chdir(tmp_path)
-        save(tmp_path / name, f'digraph {{__start0 -> s; s -> s [label="a/{Path(name).stem}"]}}')
+        save(tmp_path / name, 'digraph {__start0 -> s; s -> s [label="a/x"]}')
     assert json.loads(cli("check", path, "--study", path.parent.name).out)
 
 

@@ -178,6 +178,11 @@ def test_a_faulty_machine_gets_one_message(refused, tmp_path, old, new, cause):
     assert cause in refused("learn", tmp_path / "m.dot", "--out", tmp_path)
 
 
+def test_a_markov_decision_process_is_refused(tmp_path):
+    with pytest.raises(BadInput, match="carry probabilities"):
+        loaded(tmp_path, "m.dot", 'digraph {__start0 -> s; s -> s [label="a:1.0"]}')
+
+
 def test_a_doubled_row_of_a_table_is_refused(tmp_path):
     with pytest.raises(BadInput, match="line 2: state 'a' already has a row"):
         loaded(tmp_path, "m.txt", "a x -> a 0\na x -> a 0")

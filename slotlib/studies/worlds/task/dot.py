@@ -128,8 +128,6 @@ def parse_dot(text: str) -> Machine:
     for source, target, label in edges:
         if not _bare(label).strip():
             raise WorldError(f"the edge from {shown(source)} to {shown(target)} has no label")
-    if edges and all(PROBABILITY.search(_bare(label)) for _, _, label in edges):
-        raise WorldError("its edges carry probabilities, and a machine must be deterministic")
     # LearnLib puts spaces around the divider, so its inputs may hold a bare slash.
     divider = " / " if all(" / " in label for _, _, label in edges) else "/"
     read = [(source, target, *_transitions(label, divider)) for source, target, label in edges]
@@ -137,6 +135,8 @@ def parse_dot(text: str) -> Machine:
     if not silent:
         rows = [(s, name, t, output or "") for s, t, names, output in read for name in names]
         return machine_from_rows(rows, arrow[1])
+    if all(PROBABILITY.search(_bare(label)) for _, _, label in edges):
+        raise WorldError("its edges carry probabilities, and a machine must be deterministic")
     if (by_state := _state_outputs(nodes)) is None:
         raise WorldError(
             f"the edge from {shown(silent[0][0])} to {shown(silent[0][1])} has no output; label "
