@@ -19,7 +19,8 @@ studies = []  # Those in the report; all if empty.
 # A recurrent network applies one step again and again. If that step is right, the network can run
 # for longer than it was ever trained. If it is only nearly right, the errors add up. This report
 # rebuilds five published systems at a size that two CPU cores can train, and asks of each a question
-# that it left open. [The last chapter](#three-tests-for-every-model) puts the recurrent models to like tests.
+# that it left open. A sixth study learns problems that you bring, with a proof.
+# [The last chapter](#three-tests-for-every-model) puts the rebuilt models to like tests.
 #
 # ## In brief
 

@@ -24,7 +24,6 @@ STUDY = Study(
     cost=cost,
     sample=deferred(__package__, ".sample", "sample"),
     summary=deferred(__package__, ".report.highlights", "summary"),
-    claims=deferred(__package__, ".report.highlights", "claims"),
     # A learned machine is a copy of the file that it was learned from.
     unpublished=(DOT_FILE, PICTURE_FILE),
 )

@@ -29,6 +29,11 @@ def ours(results: Results) -> Results:
     return results.where(lambda run: run.settings["model"] == "ours")
 
 
+def to_certify(results: Results) -> Results:
+    """Our runs that could see their whole world."""
+    return ours(results).where(lambda run: not run.settings["held_out"])
+
+
 def all_certified(results: Results) -> bool:
     return results.fact("certified").min == 1
 
