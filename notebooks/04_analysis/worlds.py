@@ -185,7 +185,9 @@ Finding(
     for the LSTM, {len(exact["deltanet"])} for DeltaNet and {len(exact["transformer"])} for the transformer.
     These budgets are small. With 100 seconds, the LSTM's scores at lengths 40 and {LONGEST:,} are:
     {with_more_time}. Ours has the form of the problem built in, and the controls do not.""",
-    data=tables.by_length(controls.only(*(tables.arm_of(w, m) for w in shown for m in tables.MODELS))),
+    data=tables.by_length(
+        controls.only(*(tables.arm_of(w, m) for w in shown for m in tables.MODELS))
+    ),
     source=controls.source,
 )
 
@@ -195,7 +197,9 @@ display(
     Text(f"These are all the worlds at length {LONGEST:,}. Mod 1,009 has one seed."),
     Table(tables.beside_controls(both, LONGEST)),
     Table(tables.beside_controls(both, 40), "The same at length 40"),
-    Table(tables.beside_controls(controls.only("mod31*", "S5*", "mod257*"), 2), "Tables at length 2"),
+    Table(
+        tables.beside_controls(controls.only("mod31*", "S5*", "mod257*"), 2), "Tables at length 2"
+    ),
     Table(tables.budgets(both), "Each model's time, examples and size"),
     Text(
         """A long random input soon ends in a protocol's closed state, where any model is right. So here a

@@ -200,8 +200,11 @@ class Decoder(nn.Module):
         angles = (positions[:, None, :, None] * self.frequencies).tile(2)
         return torch.stack([angles.cos(), angles.sin()]).to(self.head.dtype)
 
-    def placement(self, length: int, loop: int = 0) -> Placement:
-        positions = torch.arange(length, device=self.head.device)[None]
+    def placement(
+        self, length: int, loop: int = 0, positions: Int[Tensor, "1 token"] | None = None
+    ) -> Placement:
+        if positions is None:
+            positions = torch.arange(length, device=self.head.device)[None]
         return Placement(positions, self._rotation(positions), [loop])
 
     def cached_placement(
@@ -227,11 +230,13 @@ class Decoder(nn.Module):
             x = layer(x, at)
         return x
 
-    def states(self, tokens: Tokens) -> list[Hidden]:
+    def states(
+        self, tokens: Tokens, positions: Int[Tensor, "1 token"] | None = None
+    ) -> list[Hidden]:
         """What the head would read after each loop."""
-        x, found = self.embed(tokens, self.placement(tokens.shape[1]).positions), []
+        x, found = self.embed(tokens, self.placement(tokens.shape[1], 0, positions).positions), []
         for loop in range(self.loops):
-            x = self.block(x, self.placement(tokens.shape[1], loop))
+            x = self.block(x, self.placement(tokens.shape[1], loop, positions))
             found.append(self.final_norm(x))
         return found
 

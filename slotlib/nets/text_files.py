@@ -101,7 +101,7 @@ def read_files(root: Path) -> Iterator[tuple[Path, str]]:
         yield file, text
 
 
-def _json_values(file: Path, text: str) -> Iterator[tuple[str, Any]]:
+def json_values(file: Path, text: str, expected: str = EXPECTED) -> Iterator[tuple[str, Any]]:
     """Each value with its place, whether it has one line or is spread over several."""
     decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while found := NEXT_VALUE.search(text, end):
@@ -110,9 +110,9 @@ def _json_values(file: Path, text: str) -> Iterator[tuple[str, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             fault = f"column {error.colno} of line {error.lineno} is not valid JSON"
-            raise BadInput(f"{file}, line {line}: {EXPECTED}, but {fault}") from None
+            raise BadInput(f"{file}, line {line}: {expected}, but {fault}") from None
         except (RecursionError, ValueError):
-            raise BadInput(f"{file}, line {line}: {EXPECTED}") from None
+            raise BadInput(f"{file}, line {line}: {expected}") from None
         yield f"{file}, line {line}", value
 
 
@@ -144,7 +144,7 @@ def _text_of(record: Any, place: str) -> str:
 
 
 def record_texts(file: Path, text: str) -> Iterator[str]:
-    for place, value in _json_values(file, text):
+    for place, value in json_values(file, text):
         if (listed := _listed_records(value)) is None:
             yield _text_of(value, place)
         for number, record in enumerate(listed or (), 1):

@@ -24,10 +24,13 @@ def _shuffled(count: int, seed: int, pass_number: int) -> Int[np.ndarray, " wind
 
 @dataclass(frozen=True)
 class Windows:
-    """Each window has `context` inputs and one more token, which starts the next window."""
+    """Each window has `context` inputs and one more token, which starts the next window
+    unless they lie `apart`.
+    """
 
     tokens: Int[Tensor, " token"]
     context: int
+    apart: bool = False
 
     @classmethod
     def of(
@@ -52,7 +55,7 @@ class Windows:
         return cls(tokens, context)
 
     def __len__(self) -> int:
-        return (len(self.tokens) - 1) // self.context
+        return (len(self.tokens) - 1 + self.apart) // (self.context + self.apart)
 
     def take(self, first: int, count: int, seed: int) -> Int[Tensor, "window token"]:
         """From an endless stream that shuffles the windows anew for each pass."""
@@ -61,7 +64,7 @@ class Windows:
             _shuffled(len(self), seed, int(number))[places[passes == number]]
             for number in np.unique(passes)
         ]
-        every = self.tokens.unfold(0, self.context + 1, self.context)
+        every = self.tokens.unfold(0, self.context + 1, self.context + self.apart)
         return every[torch.from_numpy(np.concatenate(chosen))]
 
     def by_frequency(self, vocabulary: int) -> Int[Tensor, " word"]:

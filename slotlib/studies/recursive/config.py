@@ -1,6 +1,7 @@
 """The settings of one `recursive` run, and of generating text."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import torch
@@ -12,14 +13,16 @@ from ...lab import (
     Settings,
     enforce,
     named_faults,
+    optional,
     require_memory,
     setting,
     split_list,
 )
 from ...nets import corpora
 from ...nets.decoder import Decoder
-from . import huggingface
+from . import huggingface, task_files
 from .models.calibration import CALIBRATED, Calibrated
+from .models.controls import CONTROLS, room_for_neurons
 from .models.conversion import AdapterInit, Init
 from .models.exits import DeepKeys
 from .models.folded import Folded, Folding, RelaxedLinear
@@ -27,9 +30,13 @@ from .models.losses import ExitWeighting
 from .models.scheduler import Batching
 
 RANKS = {name: f"{name}_rank" for name in ("query", "kv", "out", "ffn")}
-FOLDING = ("loops", "recursive", "layers", "rank", *RANKS.values(), "own_norms", "prefix")
+SHRINKING = ("layers", "keep", "heads")
+FOLDING = ("loops", "recursive", *SHRINKING, "rank", *RANKS.values(), "own_norms", "prefix")
 ARCHITECTURE = ("model", *FOLDING)
-CONVERSION = (*FOLDING, "init", "adapter_init", "calibration_windows", "text", "context")
+CALIBRATION = ("calibration_windows", "match", "text", "context", "repeats", "gaps")
+CONVERSION = (*FOLDING, "init", "adapter_init", *CALIBRATION)
+SAMPLES = "samples"
+TASKS = ("lambada", "piqa", "arc_easy", "wikitext")
 CORPORA = ("text", "other_text")
 OPTIMIZING = ("lr", "warmup_share", "weight_decay", "max_grad_norm", "log_every")
 TOKENS_AT_ONCE = 512  # In scoring.
@@ -64,14 +71,20 @@ class Decoding(Checked):
 class RecursiveSettings(Settings):
     EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
         {"other_text", "other_text_hash", "eval_windows", "eval_split", "eval_thresholds"}
+        | {*TASKS, "tasks_hash", "eval_examples", "eval_articles"}
     )
 
     model: str = setting("EleutherAI/pythia-70m", "a Hugging Face model: its name, or a folder")
     loops: int = setting(2, "B: the model keeps 1 / B of its layers; 1 is the full size", ge=1)
     recursive: bool = setting(True, "false runs the kept layers once: a control")
     layers: int | None = setting(None, "that control's layers; 1 / B of them unless given", ge=1)
-    init: Literal[Init, Calibrated] = setting("stepwise", "what the shared layers start from")
-    calibration_windows: int = setting(64, "of `text`, read by fitted and split", ge=1, le=100_000)
+    keep: float = setting(0.64, "of the layers' parameters, if pruned or low_rank", gt=0, le=1)
+    heads: int | None = setting(None, "attention heads a layer, if pruned; all unless given", ge=1)
+    init: Literal[Init, Calibrated, "dropped", "pruned", "low_rank"] = setting(
+        "stepwise", "what the layers start from"
+    )
+    calibration_windows: int = setting(64, "of `text`, for a start that reads it", ge=1, le=100_000)
+    match: bool = setting(False, "pair up neurons and heads before they share weights")
     rank: Rank = setting(0, "of each depth's adapters; 0 is the strict model")
     query_rank: Rank | None = setting(None, "`rank` unless given")
     kv_rank: Rank | None = setting(None, "`rank` unless given")
@@ -81,7 +94,10 @@ class RecursiveSettings(Settings):
     own_norms: bool = setting(False, "each depth keeps its norms and biases")
     prefix: int = setting(0, "learned keys and values before each depth's", ge=0, le=4_096)
 
-    text: str = setting("python-docstrings", "a named corpus, a file or a folder")
+    text: str = setting("python-docstrings", "a named corpus, a file, a folder, or samples")
+    sample_windows: int = setting(256, "that the source writes, for text samples", ge=1, le=10**7)
+    repeats: float = setting(0.0, "share of the windows in which spans recur", ge=0, le=1)
+    gaps: float = setting(0.0, "share of the batches whose positions jump ahead", ge=0, le=1)
     context: int = setting(128, "tokens in a window", ge=2)
     batch_size: int = setting(4, "windows in a step", ge=1, le=100_000)
     train_steps: int = setting(100, "optimizer steps", ge=0, le=100_000_000)
@@ -95,9 +111,15 @@ class RecursiveSettings(Settings):
     log_every: int = setting(10, "steps between rows of the training log", ge=1)
 
     distill: Literal["none", "forward_kl", "reverse_kl", "jsd", "tvd"] = setting(
-        "none", "learn from the arm in `after`; otherwise that arm is continued"
+        "none", "learn from a teacher's predictions, by this divergence"
     )
-    distill_weight: float = setting(1.0, "of either distillation, beside the text's 1", ge=0)
+    teacher: Literal["after", "source"] = setting(
+        "after",
+        "the arm in `after`, or the untouched source; an arm that is no teacher is continued",
+    )
+    text_weight: float = setting(1.0, "of the loss on the text's own next tokens", ge=0)
+    distill_weight: float = setting(1.0, "of either distillation", ge=0)
+    state_weight: float = setting(0.0, "of each layer's error from the source's output", ge=0)
     exits: ExitWeighting = setting("none", "train every loop's exit, and the gate")
     self_distill: bool = setting(False, "the earlier exits learn from the last")
     gate_lr: float = setting(1e-2, "the gate's highest rate", gt=0, le=1e30)
@@ -106,20 +128,42 @@ class RecursiveSettings(Settings):
     eval_windows: int = setting(64, "most windows to score in each corpus", ge=1)
     eval_split: Literal["test", "validation"] = setting("test", "tune on validation")
     eval_thresholds: Shares = setting((0.3, 0.5, 0.7, 0.9), "of the gate, where there is one")
+    lambada: str = setting("", "a file of passages, to score their last words")
+    piqa: str = setting("", "a file of questions")
+    arc_easy: str = setting("", "a file of questions")
+    wikitext: str = setting("", "a file of articles")
+    eval_examples: int | None = setting(None, "the first so many passages or questions", ge=1)
+    eval_articles: int | None = setting(None, "the first so many articles", ge=1)
 
     model_hash: str = setting("", "filled in for a folder, so that an edit trains anew")
     text_hash: str = setting("", "likewise")
     other_text_hash: str = setting("", "likewise")
+    tasks_hash: str = setting("", "likewise")
 
     @model_validator(mode="before")
     @classmethod
     def _hash_own_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return corpora.with_corpus_hashes(corpora.with_hashes(values, ["model"]), CORPORA)
+        on_disk = [name for name in CORPORA if values.get(name) != SAMPLES]
+        values = corpora.with_corpus_hashes(corpora.with_hashes(values, ["model"]), on_disk)
+        files = {
+            name: str(values[name]) for name in TASKS if isinstance(values.get(name), str | Path)
+        }
+        if any(files.values()) and not values.get("tasks_hash"):
+            return values | files | {"tasks_hash": task_files.hash_of(files)}
+        return values
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        exits = self.exits != "none"
+        exits, from_source = self.exits != "none", self.teacher == "source"
         rules = [
+            (self.init in CONTROLS and self.recursive, f"init {self.init} needs recursive: false"),
+            (self.init in CONTROLS and self.prefix, f"init {self.init} takes no prefix"),
+            (self.is_thinned and self.layers is not None, f"init {self.init} keeps every layer"),
+            (self.heads is not None and self.init != "pruned", "heads needs init pruned"),
+            (from_source and self.distill == "none", "teacher source needs distill"),
+            (self.state_weight and not from_source, "state_weight needs teacher source"),
+            (not self.text_weight and self.distill == "none", "text_weight 0 needs distill"),
+            (self.other_text == SAMPLES, "other_text must be a corpus, not samples"),
             (exits and not (self.recursive and self.loops > 1), "exits need at least two loops"),
             (exits and self.distill != "none", "exits are a later phase; they go without distill"),
             (
@@ -130,7 +174,7 @@ class RecursiveSettings(Settings):
             (self.init == "split" and not self.own_norms, "init split needs own_norms"),
             (self.self_distill and not exits, "self_distill needs exits"),
             (
-                not self.recursive and (self.own_norms or any(self.folding.ranks.values())),
+                not self.recursive and (self.own_norms or any(self._ranks.values())),
                 "adapters and own_norms need a recursive model",
             ),
         ]
@@ -138,10 +182,34 @@ class RecursiveSettings(Settings):
         return self
 
     @property
+    def reads_text(self) -> bool:
+        return self.init in (*CALIBRATED, *CONTROLS)
+
+    @property
+    def is_thinned(self) -> bool:
+        return self.init in ("pruned", "low_rank")
+
+    @property
+    def continues(self) -> bool:
+        """Whether an arm in `after` is this run's start, and not its teacher."""
+        return self.distill == "none" or self.teacher == "source"
+
+    @property
+    def task_paths(self) -> dict[str, str]:
+        return {name: path for name in TASKS if (path := getattr(self, name))}
+
+    @property
     def folding(self) -> Folding:
-        own = {name: getattr(self, key) for name, key in RANKS.items()}
-        ranks = {name: self.rank if rank is None else rank for name, rank in own.items()}
+        if self.is_thinned:
+            factored = self.init == "low_rank"
+            return Folding(1, False, keep=self.keep, factored=factored, heads=self.heads)
+        ranks = self._ranks
         return Folding(self.loops, self.recursive, ranks, self.own_norms, self.prefix, self.layers)
+
+    @property
+    def _ranks(self) -> dict[str, int | Literal["full"]]:
+        own = {name: getattr(self, key) for name, key in RANKS.items()}
+        return {name: self.rank if rank is None else rank for name, rank in own.items()}
 
     def outline(self) -> Folded:
         """The model without its numbers. Raises where the source cannot be folded so."""
@@ -152,44 +220,49 @@ class RecursiveSettings(Settings):
                 "GPT-NeoX allow; take init fitted"
             )
         try:
+            if self.init == "pruned":
+                room_for_neurons(shape, self.folding)
             with torch.device("meta"):
                 return Folded(shape, self.folding)
         except ValueError as error:
             raise BadInput(f"{self.model}: {error}") from None
 
     def identity(self, evaluation: bool) -> dict[str, Any]:
+        """A task's file is known by its content, wherever it lies."""
         name = "other_text" if evaluation else "text"
-        corpus = corpora.name_part(name, getattr(self, name), getattr(self, f"{name}_hash"))
-        return super().identity(evaluation) | corpus
+        own = {
+            key: value for key, value in super().identity(evaluation).items() if key not in TASKS
+        }
+        if getattr(self, name) == SAMPLES:
+            return own
+        return own | corpora.name_part(name, getattr(self, name), getattr(self, f"{name}_hash"))
 
     def unread(self) -> Iterable[str]:
-        trains, calibrated, exits = (
-            self.train_steps > 0,
-            self.init in CALIBRATED,
-            self.exits != "none",
-        )
+        trains, calibrated, exits = self.train_steps > 0, self.reads_text, self.exits != "none"
         adapters = any(self.folding.ranks.values()) and self.init != "random"
         read = [
-            (self.layers is None, ["loops"]),
+            (self.layers is None and not self.is_thinned, ["loops"]),
+            (self.is_thinned, ["keep"]),
+            (self.init in CALIBRATED, ["match"]),
+            (self.text == SAMPLES, ["sample_windows"]),
+            (self.lambada or self.piqa or self.arc_easy, ["eval_examples"]),
+            (self.wikitext, ["eval_articles"]),
             (any(getattr(self, name) is None for name in RANKS.values()), ["rank"]),
             (adapters or calibrated, ["adapter_init"]),
             (calibrated, ["calibration_windows"]),
-            (trains or calibrated, ["batch_size", "frequent_words", "sampled_words"]),
-            (trains, OPTIMIZING),
+            (
+                trains or calibrated,
+                ["batch_size", "frequent_words", "sampled_words", "repeats", "gaps"],
+            ),
+            (trains, [*OPTIMIZING, "text_weight", "state_weight"]),
             (trains and (self.distill != "none" or self.self_distill), ["distill_weight"]),
             (trains and exits, ["gate_lr"]),
             (exits, ["eval_thresholds"]),
         ]
         return [name for is_read, names in read if not is_read for name in names]
 
-    def _memory_needs(self, model: Folded) -> Iterator[tuple[float, str]]:
-        """Each phase's peak, in numbers of four bytes, and what would lower it."""
+    def training_needs(self, model: Folded, teacher: int = 0) -> tuple[float, str]:
         shape, weights = model.source_shape, model.parameter_counts()["parameters"]
-        with torch.device("meta"):
-            source = sum(each.numel() for each in Decoder(shape).parameters())
-        teacher = source if self.distill != "none" else 0
-        yield 2 * source + weights, "take a smaller model"
-
         words = min(shape.vocabulary, self.frequent_words + self.sampled_words)
         ranks = sum(part.rank for part in model.modules() if isinstance(part, RelaxedLinear))
         token = shape.layers * (20 * shape.width + 3 * shape.mlp_width)
@@ -198,18 +271,34 @@ class RecursiveSettings(Settings):
         mask = self.context * (self.context + self.prefix) if self.prefix else 0
         row = self.context * token + 2 * shape.layers * self.prefix * shape.width
         step = self.batch_size * row + shape.layers * mask
-        yield 5 * weights + teacher + step, "lower batch_size, context, rank or prefix"
+        return 5 * weights + teacher + step, "lower batch_size, context, rank or prefix"
 
-        if self.init in CALIBRATED:
+    def _memory_needs(self, model: Folded) -> Iterator[tuple[float, str]]:
+        """Each phase's peak, in numbers of four bytes, and what would lower it."""
+        shape, weights = model.source_shape, model.parameter_counts()["parameters"]
+        with torch.device("meta"):
+            source = sum(each.numel() for each in Decoder(shape).parameters())
+        yield 2 * source + weights, "take a smaller model"
+        yield self.training_needs(model, source if self.distill != "none" else 0)
+
+        if self.text == SAMPLES:
+            yield source + 8 * self.sample_windows * self.context, "lower sample_windows"
+
+        if self.reads_text:
             states = self.context * (shape.layers * shape.width + 3 * shape.mlp_width)
             moments = (3 * shape.layers + 20) * shape.mlp_width**2
             yield self.calibration_windows * states + moments, "lower calibration_windows"
 
-        texts = (corpora.read_corpus(getattr(self, n), getattr(self, f"{n}_hash")) for n in CORPORA)
-        held_out = max(corpus.most_tokens(self.eval_split) for corpus in texts)
+        held_out = max(self._most_held_out(name) for name in CORPORA)
         scored = min(self.eval_windows * self.context, held_out) * (6 + 10 * self.loops)
         logits = 2 * max(TOKENS_AT_ONCE, self.context) * shape.vocabulary
         yield 2 * weights + logits + scored, "lower eval_windows or context"
+
+    def _most_held_out(self, name: str) -> int:
+        if getattr(self, name) == SAMPLES:
+            return self.eval_windows * self.context
+        corpus = corpora.read_corpus(getattr(self, name), getattr(self, f"{name}_hash"))
+        return corpus.most_tokens(self.eval_split)
 
     def gpu_gigabytes(self) -> float:
         return 4 * max(numbers for numbers, _ in self._memory_needs(self.outline())) / 1e9
@@ -221,10 +310,15 @@ class RecursiveSettings(Settings):
         with named_faults():
             for numbers, remedy in self._memory_needs(model):
                 require_memory(4 * numbers / 1e9, remedy)
+        if task_files.read_all(self.task_paths):
+            optional("lm_eval", "scores")
         huggingface.require_sound_folder(self.model, self.model_hash)
 
     def parent_fault(self, parent: Self | None) -> str:
         if parent is None:
-            return "" if self.distill == "none" else "distill needs a teacher; name it in `after`"
-        shared = ARCHITECTURE if self.distill == "none" else ("model",)
-        return self._difference(parent, [*shared, "train_embeddings"])
+            return "" if self.continues else "distill needs a teacher; name it in `after`"
+        shared = ARCHITECTURE if self.continues else ("model",)
+        shrunk = self.continues and {self.init, parent.init} & set(CONTROLS)
+        return self._difference(
+            parent, [*shared, "train_embeddings", *(["init"] if shrunk else [])]
+        )

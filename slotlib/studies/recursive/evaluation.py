@@ -10,12 +10,15 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ...lab import WEIGHTS, Job
-from ...nets.corpora import read_corpus
+from ...nets import pretrained
 from ...nets.decoder import Hidden, Tokens
-from .build import load_trained, starting_model, text_windows
+from . import task_files
+from .build import load_trained, starting_model
 from .config import TOKENS_AT_ONCE, RecursiveSettings
 from .models.exits import DeepKeys, Leaves, gate_leaves, states_with_exits
 from .models.folded import Folded
+from .scoring import score_examples
+from .texts import text_facts, text_windows
 
 EVALUATION_SEED = 0
 
@@ -94,8 +97,11 @@ def evaluate(job: Job[RecursiveSettings]) -> dict[str, pd.DataFrame]:
         *_loss_rows(model, after, text="held out", when="after"),
         *_loss_rows(model, read_loops(model, other, False)[0], text="other", when="after"),
     ]
-    corpora = read_corpus(s.text, s.text_hash), read_corpus(s.other_text, s.other_text_hash)
-    tables = {"metrics": pd.DataFrame(rows), "texts": pd.DataFrame(c.facts() for c in corpora)}
+    texts = pd.DataFrame(text_facts(s, other) for other in (False, True))
+    tables = {"metrics": pd.DataFrame(rows), "texts": texts}
+    if s.task_paths:
+        tasks = task_files.read_all(s.task_paths, s.eval_examples, s.eval_articles)
+        tables["tasks"] = score_examples(model, pretrained.read_tokenizer(s.model), tasks)
     if exits:
         rules: list[float | Tokens] = [oracle_exits(guesses), *s.eval_thresholds]
         tables["exits"] = pd.DataFrame(

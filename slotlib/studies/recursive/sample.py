@@ -1,9 +1,15 @@
 """The openings of a few training documents."""
 
+import pandas as pd
+
 from ...lab import Table
 from ...nets.excerpts import excerpts
-from .config import RecursiveSettings
+from .config import SAMPLES, RecursiveSettings
 
 
 def sample(s: RecursiveSettings) -> Table:
+    if s.text == SAMPLES:
+        return Table(
+            pd.DataFrame({"to predict, token by token": [f"passages that {s.model} writes"]})
+        )
     return excerpts(s.text, s.text_hash)

@@ -7,28 +7,49 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...lab import RECORD, Job, chosen_precision, finish, fit, read_record, rise_and_fall
+from ...lab import (
+    RECORD,
+    Job,
+    Position,
+    chosen_precision,
+    finish,
+    fit,
+    read_record,
+    rise_and_fall,
+)
 from ...nets.corpora import read_corpus
 from ...nets.decoder import Hidden
 from ...nets.preparation import Progress, tokenizing_seconds
-from .build import calibration_seconds, starting_model, text_windows, trained_parts
-from .config import RecursiveSettings
-from .models.calibration import CALIBRATED
+from ...nets.windows import Windows
+from .build import calibration_seconds, starting_model, trained_parts
+from .config import SAMPLES, RecursiveSettings
+from .models.batches import varied
 from .models.folded import Folded
-from .models.losses import DIVERGENCES, Candidates, LogShares, exit_weights
-from .teacher import Teacher
+from .models.losses import DIVERGENCES, Candidates, LogShares, exit_weights, state_error
+from .teacher import Teacher, states_and_outputs
+from .texts import text_facts, text_windows, training_windows
+
+
+def _reading_cost(s: RecursiveSettings) -> float:
+    if s.text == SAMPLES:
+        return s.sample_windows * s.context / 600
+    return tokenizing_seconds(read_corpus(s.text, s.text_hash).documents)
 
 
 def _calibration_cost(s: RecursiveSettings) -> float:
-    return 2 * s.calibration_windows * s.context / 400 if s.init in CALIBRATED else 0
+    return (60 + 2 * s.calibration_windows * s.context / 400) * s.reads_text
+
+
+def _stepping_cost(s: RecursiveSettings) -> float:
+    depth = 1 if s.recursive or s.is_thinned else 1 / s.loops
+    return 5 + depth * s.train_steps * s.batch_size * s.context / 400
 
 
 def cost(s: RecursiveSettings) -> float:
     """Seconds for a model of the default's size, which trains on 400 tokens in each."""
-    depth = 1 if s.recursive else 1 / s.loops
     scorings = 3 if s.exits == "none" else 7 + 2 * len(s.eval_thresholds)
-    windows = depth * s.train_steps * s.batch_size + scorings * s.eval_windows / 2
-    return 5 + _calibration_cost(s) + s.context * windows / 400
+    scoring = scorings * s.eval_windows * s.context / 800
+    return _calibration_cost(s) + _stepping_cost(s) + scoring
 
 
 def losses(
@@ -44,7 +65,7 @@ def losses(
     on_text = {loop: F.nll_loss(each, candidates.targets) for loop, each in shares.items()}
     last = model.loops - 1
     terms = {"text_loss": on_text[last]}
-    total = torch.stack([weights[loop] * loss for loop, loss in on_text.items()]).sum()
+    total = s.text_weight * torch.stack([weights[i] * loss for i, loss in on_text.items()]).sum()
     if taught is not None:
         terms["distillation_loss"] = DIVERGENCES[s.distill](taught, shares[last])
     if s.self_distill:
@@ -69,51 +90,74 @@ def _optimizer(s: RecursiveSettings, parts: torch.nn.Module) -> torch.optim.Opti
     return torch.optim.AdamW(groups, s.lr, (0.9, 0.95), weight_decay=s.weight_decay, fused=True)
 
 
-def train(job: Job[RecursiveSettings]) -> dict[str, Any]:
-    s, parent = job.settings, job.parent_folder
-    corpus = read_corpus(s.text, s.text_hash)
-    reading, calibrating, stepping = Progress(job.advance).split(
-        tokenizing_seconds(corpus.documents), _calibration_cost(s), cost(s) - _calibration_cost(s)
-    )
-    windows = text_windows(s, "train", progress=reading)
-    for other in (False, True):
-        text_windows(s, s.eval_split, other)  # Too little text should fail before training.
-    model = starting_model(job, calibrating)
+def take_steps(
+    job: Job[RecursiveSettings],
+    model: Folded,
+    windows: Windows,
+    teacher: Teacher | None = None,
+    seen: int = 0,
+    saves: bool = True,
+) -> Position:
+    """Trains in place, on the windows that follow the first `seen`."""
+    s, draws = job.settings, torch.default_generator
     model.embeddings.requires_grad_(s.train_embeddings)
-    teacher = Teacher(parent, job.device) if parent and s.distill != "none" else None
-    seen = read_record(parent / RECORD)["windows_seen"] if parent and not teacher else 0
     by_frequency = windows.by_frequency(model.shape.vocabulary)
-    precision = chosen_precision(s, job.device, gains=False)
+    halved = chosen_precision(s, job.device, gains=False) == "bfloat16"
 
     def backward(step: int, logged: bool) -> dict[str, Tensor]:
-        batch = windows.take(seen + step * s.batch_size, s.batch_size, job.seed)
-        inputs, targets = batch[:, :-1], batch[:, 1:].flatten()
+        taken = windows.take(seen + step * s.batch_size, s.batch_size, job.seed)
+        batch = varied(taken, s.repeats, s.gaps, model.shape.context, draws)
         candidates = Candidates.draw(
-            targets, by_frequency, s.frequent_words, s.sampled_words, torch.default_generator
+            batch.targets, by_frequency, s.frequent_words, s.sampled_words, draws
         ).to(job.device)
-        taught = None
+        taught, due = None, list[Hidden]()
         if teacher:
-            logits = candidates.logits(teacher.states(inputs), teacher.model.head)
-            taught = candidates.log_shares(logits)
-        with torch.autocast(job.device.type, torch.bfloat16, enabled=precision == "bfloat16"):
-            states = model.states(inputs.to(job.device))
+            last, due = teacher.teach(batch)
+            taught = candidates.log_shares(candidates.logits(last, teacher.model.head))
+        with torch.autocast(job.device.type, torch.bfloat16, enabled=halved):
+            states, outputs = states_and_outputs(model, batch.to(job.device))
         terms = losses(s, model, states, candidates, taught)
+        if s.state_weight:
+            errors = map(state_error, outputs, (due[depth] for depth in model.stands_for()))
+            terms["state_loss"] = torch.stack([*errors]).mean()
+            terms["loss"] = terms["loss"] + s.state_weight * terms["state_loss"]
         terms["loss"].backward()
         return {name: term.detach() for name, term in terms.items()}
 
+    def rate(step: int) -> float:
+        return s.lr * rise_and_fall(step, s.train_steps, s.warmup_share)
+
     parts = trained_parts(s, model)
-    position = fit(
-        replace(job, advance=stepping.report),
-        parts,
-        _optimizer(s, parts),
-        backward,
-        s.train_steps,
-        lambda step: s.lr * rise_and_fall(step, s.train_steps, s.warmup_share),
-        s.max_grad_norm,
-        s.log_every,
+    optimizer, limits = _optimizer(s, parts), (s.max_grad_norm, s.log_every)
+    return fit(job, parts, optimizer, backward, s.train_steps, rate, *limits, saves=saves)
+
+
+def train(job: Job[RecursiveSettings]) -> dict[str, Any]:
+    s, parent = job.settings, job.parent_folder if job.settings.continues else None
+    reading, calibrating, stepping = Progress(job.advance).split(
+        _reading_cost(s), 0 if parent else _calibration_cost(s), _stepping_cost(s)
     )
+    windows, sampling_seconds = training_windows(job, reading)
+    for other in (True,) if s.text == SAMPLES else (False, True):
+        text_windows(s, s.eval_split, other)  # Too little text should fail before training.
+    model, earlier = (
+        starting_model(job, calibrating),
+        read_record(parent / RECORD) if parent else {},
+    )
+    seen, teacher = earlier.get("windows_seen", 0), Teacher.of(job) if s.train_steps else None
+    position = take_steps(replace(job, advance=stepping.report), model, windows, teacher, seen)
+
     seen += s.train_steps * s.batch_size
-    facts = finish(job, parts, position) | model.parameter_counts()
+    facts = finish(job, trained_parts(s, model), position) | model.parameter_counts()
     facts |= {"windows_seen": seen, "passes_over_text": round(seen / len(windows), 4)}
-    facts |= {"calibration_cpu_seconds": calibration_seconds(job)}
-    return facts | {"precision": precision, "text": corpus.facts()}
+    calibrating_seconds = calibration_seconds(job)
+    before = earlier.get("total_cpu_seconds", 0) - earlier.get("sampling_cpu_seconds", 0)
+    total = before + sampling_seconds + calibrating_seconds + facts["cpu_seconds"]
+    return facts | {
+        "calibration_cpu_seconds": calibrating_seconds,
+        "sampling_cpu_seconds": sampling_seconds,
+        "total_cpu_seconds": round(total, 2),
+        "multiplications": model.multiplications(),
+        "precision": chosen_precision(s, job.device, gains=False),
+        "text": text_facts(s),
+    }

@@ -5,8 +5,8 @@ from tiny_models import FAMILIES, random_tokens, their_model
 
 from slotlib.studies.recursive.huggingface import from_theirs
 from slotlib.studies.recursive.models import curvature
+from slotlib.studies.recursive.models.batches import Batch
 from slotlib.studies.recursive.models.calibration import SWITCHED_OFF, calibrate, choose_neurons
-from slotlib.studies.recursive.models.conversion import fold
 from slotlib.studies.recursive.models.curvature import Measured, Moments, fit_shared
 from slotlib.studies.recursive.models.folded import Folding
 
@@ -39,13 +39,11 @@ def cost(depths, matrices):
     return sum(error @ cost_matrix(d) @ error for d, error in zip(depths, errors, strict=True))
 
 
-def calibrated(source, folding, split):
+def calibrated(source, folding, split, matched=False):
     def loss(state, batch):
-        return F.cross_entropy(F.linear(state, source.head).mT, batch[:, 1:])
+        return F.cross_entropy(F.linear(state, source.head).flatten(0, 1), batch.targets)
 
-    model = fold(source, folding, "average", "zero")
-    calibrate(model, source, TOKENS.split(8), loss, split, seed=0)
-    return model
+    return calibrate(source, folding, [*map(Batch, TOKENS.split(8))], loss, split, matched, seed=0)
 
 
 def test_moments_survive_a_huge_mean():

@@ -10,7 +10,7 @@ from slotlib.lab.settings.study import Job
 from slotlib.lab.store.runs import WEIGHTS
 from slotlib.lab.store.weights import load_tensors
 from slotlib.nets import corpora
-from slotlib.studies.recursive.build import text_windows
+from slotlib.studies.recursive.texts import text_windows
 from slotlib.studies.recursive.config import RecursiveSettings
 from slotlib.studies.recursive.models.losses import Candidates
 from slotlib.studies.recursive.study import STUDY

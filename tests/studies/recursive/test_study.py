@@ -83,7 +83,7 @@ def test_training_helps_and_a_later_phase_goes_on_from_it(results):
 
 def test_a_calibrated_start_is_made_once_and_is_that_of_a_conversion(base, tmp_path, monkeypatch):
     calls, calibrate = [], build.calibrate
-    monkeypatch.setattr(build, "calibrate", lambda *given: calls.append(calibrate(*given)))
+    monkeypatch.setattr(build, "calibrate", lambda *given: calls.append(0) or calibrate(*given))
     own = {"init": "fitted", "rank": 2, "calibration_windows": 4}
     (run,) = make_plan(STUDY, {"base": base | own}).runs
     Store(tmp_path, "recursive").execute(run)

@@ -88,7 +88,9 @@ def test_merging_keeps_the_machine_and_leaves_no_two_states_alike(seed, states):
     torch.manual_seed(seed)
     like = random_machine(np.random.default_rng(seed), 1)
     # Rounded logits tie often.
-    model = HiddenStateModel(torch.randn(2, states, states).round(), torch.randn(2, states, 2).round())
+    model = HiddenStateModel(
+        torch.randn(2, states, states).round(), torch.randn(2, states, 2).round()
+    )
     before = model.snapped(like)
     after = model.merged(before).snapped(like)
     assert before.shortest_difference(after) is None
@@ -114,7 +116,12 @@ def table_model(world):
     model.left.data[:] = torch.eye(size).repeat_interleave(size, 1)
     model.right.data[:] = torch.eye(size).repeat(1, size)
     for out, table in zip(model.out.data, tables, strict=True):
-        out[:] = 40 * one_hot(torch.tensor(np.resize(table.T, (size, size)).T if table.shape[1] == 1 else table).long().flatten(), size)
+        out[:] = 40 * one_hot(
+            torch.tensor(np.resize(table.T, (size, size)).T if table.shape[1] == 1 else table)
+            .long()
+            .flatten(),
+            size,
+        )
     model.log_likelihoods.data[:] = torch.tensor(world.likelihoods()).log().clamp(min=-60)
     return model
 
@@ -140,7 +147,10 @@ def test_a_random_model_is_certified_just_when_its_own_step_is_always_right(seed
     table = np.array([[model.logits(0, y, z).argmax() for z in known] for y in known])
     other = table.copy()
     other.flat[seed % 9] = seed // 9 % 3
-    assert worlds.certify(model, worlds.World(3, operations={"f": other})).certified == (other == table).all()
+    assert (
+        worlds.certify(model, worlds.World(3, operations={"f": other})).certified
+        == (other == table).all()
+    )
 
 
 @pytest.mark.parametrize(

@@ -137,11 +137,19 @@ def test_a_function_that_fails_is_named_with_its_arguments():
         ("html.dot", MEALY.replace('"coin/beep"', "<coin<br />beep>")),
         ("quoted.txt", "// Tea\n" + MEALY.replace("s1 ", '"s 1" ').replace("\n", "\r\n")),
         ("typed.txt", "a coin -> b beep\na push -> a no\nb coin -> b beep\nb push -> a tea"),
-        ("sheet.csv", "Tea;;;\nState;Input;Next;Output\na;coin;b;beep\na;push;a;no\n;;;\nb;coin;b;beep\nb;push;a;tea"),
+        (
+            "sheet.csv",
+            "Tea;;;\nState;Input;Next;Output\na;coin;b;beep\na;push;a;no\n;;;\nb;coin;b;beep\nb;push;a;tea",
+        ),
     ],
 )
 def test_every_form_of_a_mealy_machine_is_one_machine(tmp_path, name, text):
-    assert outputs(loaded(tmp_path, name, text), "push coin, COIN; push") == ["no", "beep", "beep", "tea"]
+    assert outputs(loaded(tmp_path, name, text), "push coin, COIN; push") == [
+        "no",
+        "beep",
+        "beep",
+        "tea",
+    ]
 
 
 @pytest.mark.parametrize(

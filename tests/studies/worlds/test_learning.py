@@ -223,12 +223,16 @@ def test_the_manuals_layer_joins_the_bench(manuals_part, tmp_path):
 @pytest.mark.parametrize("name", [HOSTILE, "<&>"], ids=["grid", "diagram"])
 def test_a_name_stays_text_in_every_drawing(tmp_path, name):
     machine = machine_from_rows([("s", name, "s", name)], "s")
-    model = worlds.learn(worlds.World(2, operations={name: [1, 0]}), tmp_path, rounds=1, batch_size=4)
+    model = worlds.learn(
+        worlds.World(2, operations={name: [1, 0]}), tmp_path, rounds=1, batch_size=4
+    )
     for svg in (machine_picture(machine), Path(model.folder, "learned.svg").read_text("utf-8")):
         root = ElementTree.fromstring(svg)
         assert not [element for element in root.iter() if "script" in element.tag]
         assert name[:20] in "".join(root.itertext())
-    assert name not in worlds.trace(f'"{name.replace(chr(34), chr(34) * 2)}"', machine)._repr_html_()
+    assert (
+        name not in worlds.trace(f'"{name.replace(chr(34), chr(34) * 2)}"', machine)._repr_html_()
+    )
 
 
 def test_the_notebook_goes_from_a_function_to_a_certificate(explore):

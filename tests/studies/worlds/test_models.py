@@ -36,7 +36,9 @@ def plain_filter(world, program):
                 agrees = str(table[operands[step.register]]) == outcome
                 weight *= 1 - world.noise if agrees else world.noise / (len(set(table)) - 1)
             else:
-                operands[step.target] = tables[step.operation][operands[step.left], operands[step.right]]
+                operands[step.target] = tables[step.operation][
+                    operands[step.left], operands[step.right]
+                ]
         totals[tuple(operands[:count])] += weight
     return {state: weight / totals.total() for state, weight in totals.items()}
 
@@ -71,7 +73,9 @@ def test_rows_are_told_apart_however_many_registers_they_have():
 @torch.no_grad()
 def test_chains_are_programs_whose_every_step_reads_the_last(seed, registers):
     torch.manual_seed(seed)
-    chains = random_chains(np.random.default_rng(seed), WORLD, 3, 5, registers, np.array([[1, 2, 1]]))
+    chains = random_chains(
+        np.random.default_rng(seed), WORLD, 3, 5, registers, np.array([[1, 2, 1]])
+    )
     model = RegisterModel(3, 3, 5, 4)
     model.out *= 50
     batched = torch.stack([*model.chain_logits(torch.from_numpy(chains.steps), 5)], 1).softmax(2)
@@ -94,7 +98,9 @@ def test_the_three_forms_of_a_step_agree():
     assert torch.allclose(model.entry_logits(y.expand(2, -1), z.expand(2, -1)), plain, atol=1e-5)
     assert torch.allclose(model.row_logits(1, slice(3), 3).flatten(0, 1), plain[1], atol=1e-5)
     model.sharpness.fill_(1)
-    assert torch.allclose(model.widened().row_logits(1, slice(3), 3), model.row_logits(1, slice(3), 3), atol=1e-6)
+    assert torch.allclose(
+        model.widened().row_logits(1, slice(3), 3), model.row_logits(1, slice(3), 3), atol=1e-6
+    )
 
 
 def test_the_joint_belief_sums_each_slots_product():
@@ -109,7 +115,10 @@ def test_the_joint_belief_sums_each_slots_product():
 @torch.no_grad()
 def test_the_forward_algorithm_sums_every_path(seed):
     torch.manual_seed(seed)
-    rng, model = np.random.default_rng(seed), HiddenStateModel(torch.randn(3, 2, 2), torch.randn(3, 2, 2))
+    rng, model = (
+        np.random.default_rng(seed),
+        HiddenStateModel(torch.randn(3, 2, 2), torch.randn(3, 2, 2)),
+    )
     words = [rng.integers(3, size=rng.integers(1, 5)) for _ in range(5)]
     labels = [rng.integers(NOTHING, 2, size=len(word)) for word in words]
     moves, emissions = (chances.numpy() for chances in model.chances())
@@ -118,7 +127,9 @@ def test_the_forward_algorithm_sums_every_path(seed):
         total = 0
         for path in product(range(2), repeat=len(word)):
             steps = zip(word, seen, (0, *path), path, strict=False)
-            total += np.prod([moves[a, s, t] * (o == NOTHING or emissions[a, s, o]) for a, o, s, t in steps])
+            total += np.prod(
+                [moves[a, s, t] * (o == NOTHING or emissions[a, s, o]) for a, o, s, t in steps]
+            )
         return total
 
     due = -sum(np.log([*map(likelihood, words, labels)]))

@@ -5,6 +5,7 @@ split   does so for attention. The depths divide each MLP's neurons among them, 
         own biases switch the others' off. So an MLP shares its call, but not what it knows.
 """
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, get_args
 
@@ -12,25 +13,43 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from ....nets.decoder import Decoder, Hidden, Linear, Tokens
+from ....nets.decoder import Decoder, Hidden, Linear
 from ....nets.preparation import SILENT, Progress
+from .batches import Batch
+from .conversion import fold
 from .curvature import GRADIENT_DAMPING, INPUT_DAMPING, Measured, Moments, fit_shared, watching
-from .folded import Folded, RelaxedLinear
+from .folded import Folded, Folding, RelaxedLinear
+from .matching import match
 
 Calibrated = Literal["fitted", "split"]
 CALIBRATED = get_args(Calibrated)
-# From what the head would read of a batch of windows, and those windows: the loss.
-Loss = Callable[[Hidden, Tokens], Float[Tensor, ""]]
+# From what the head would read of a batch, and that batch: the loss. A generator may follow.
+Loss = Callable[..., Float[Tensor, ""]]
 Neurons = Int[Tensor, " neuron"]
 SWITCHED_OFF, PRUNING_ROUNDS, REFIT_DAMPING = -1_000.0, 4, 3e-2
 
 
+def matrix_paths(source: Decoder) -> list[str]:
+    return [path for path, part in source.layer(0).named_modules() if isinstance(part, Linear)]
+
+
 def measure(
-    source: Decoder, paths: Sequence[str], batches: Iterable[Tokens], loss: Loss
+    source: Decoder,
+    paths: Sequence[str],
+    batches: Iterable[Batch],
+    loss: Loss,
+    always_centred: bool = False,
 ) -> tuple[dict[nn.Module, Measured], list[list[Hidden]]]:
     """The matrices at `paths` in every layer, and each layer's output for each batch."""
     parts = [layer.get_submodule(path) for layer in source.layers for path in paths]
-    found = {part: Measured(part.get_parameter("weight"), Moments(), Moments()) for part in parts}
+    found = {
+        part: Measured(
+            part.get_parameter("weight"),
+            Moments(always_centred or part.bias is not None),
+            Moments(),
+        )
+        for part in parts
+    }
     streams: dict[nn.Module, list[Hidden]] = {layer: [] for layer in source.layers}
     outputs: dict[nn.Module, Tensor] = {}
 
@@ -43,7 +62,7 @@ def measure(
 
     with watching([*parts, *streams], see), torch.enable_grad():
         for batch in batches:
-            total = loss(source.states(batch[:, :-1])[-1], batch)
+            total = loss(source.states(batch.inputs, batch.positions)[-1], batch)
             gradients = torch.autograd.grad(total, list(outputs.values()))
             for part, gradient in zip(outputs, gradients, strict=True):
                 found[part].gradients.add(gradient)
@@ -101,54 +120,71 @@ def _split(
     return places
 
 
-def _refit(
-    model: Folded, depth: int, place: slice, states: list[Hidden], targets: list[Hidden]
+def embedded(model: Folded, batches: Sequence[Batch]) -> list[Hidden]:
+    placements = (model.placement(b.inputs.shape[1], 0, b.positions) for b in batches)
+    return [model.embed(b.inputs, at.positions) for b, at in zip(batches, placements, strict=True)]
+
+
+def refit(
+    model: Folded,
+    depth: int,
+    place: slice,
+    batches: Sequence[Batch],
+    states: list[Hidden],
+    targets: list[Hidden],
 ) -> list[Hidden]:
     """A depth's neurons learn, by least squares, to steer its output back to the source's."""
     loop, shared = divmod(depth, model.shape.layers)
-    layer, at, active = model.layer(shared), model.placement(states[0].shape[1], loop), []
+    layer, active = model.layer(shared), []
     down = layer.mlp.down
     with watching([down], lambda part, inputs, output: active.append(inputs[0][..., place])):
-        states = [layer(state, at) for state in states]
+        states = [
+            layer(state, model.placement(state.shape[1], loop, batch.positions))
+            for state, batch in zip(states, batches, strict=True)
+        ]
     if place.start == place.stop:
         return states
-    neurons, errors = Moments(), (torch.cat(targets) - torch.cat(states)).flatten(0, 1)
+    neurons = Moments(down.bias is not None)
+    errors = (torch.cat(targets) - torch.cat(states)).flatten(0, 1)
     neurons.add(torch.cat(active))
-    products = (torch.cat(active) - neurons.mean).flatten(0, 1).T @ errors / neurons.count
+    products = (torch.cat(active) - neurons.centre).flatten(0, 1).T @ errors / neurons.count
     change = torch.linalg.solve(neurons.covariance(REFIT_DAMPING), products.double()).to(errors)
-    shift = errors.mean(0) - neurons.mean @ change
-    assert down.bias is not None
+    shift = (errors.mean(0) - neurons.mean @ change) * neurons.centred
     down.weight[:, place] += change.T
-    down.bias[loop] += shift
+    if down.bias is not None:
+        down.bias.view(model.loops, -1)[loop] += shift
     return [state + each @ change + shift for state, each in zip(states, active, strict=True)]
 
 
 @torch.no_grad()
 def calibrate(
-    model: Folded,
     source: Decoder,
-    batches: Sequence[Tokens],
+    folding: Folding,
+    batches: Sequence[Batch],
     loss: Loss,
     split: bool,
+    matched: bool,
     seed: int,
     progress: Progress = SILENT,
-) -> None:
-    """`model` holds the source's norms and biases already, and its adapters add nothing."""
-    paths = [path for path, part in source.layer(0).named_modules() if isinstance(part, Linear)]
-    fitted = [path for path in paths if not (split and path.startswith("mlp."))]
-    measuring, fitting, splitting, refitting = progress.split(3, 1 if split else 4, split, split)
+) -> Folded:
+    """`matched` reorders the source's units in place, and counts the means that no bias absorbs."""
+    fitted = [path for path in matrix_paths(source) if not (split and path.startswith("mlp."))]
+    measuring, fitting, splitting, refitting = progress.split(2, 1 if split else 8, split, split)
     measured = [*fitted, "mlp.down"] if split else fitted
-    found, streams = measure(source, measured, measuring.through(batches), loss)
-    generator, kept = torch.Generator().manual_seed(seed), model.shape.layers
-    for shared in fitting.through(range(kept)):
-        for path in fitted:
-            part = model.layer(shared).get_submodule(path)
-            assert isinstance(part, RelaxedLinear)
-            theirs = [source.layer(depth).get_submodule(path) for depth in model.depths_of(shared)]
-            _fit(part, [found[each] for each in theirs], generator)
+    found, streams = measure(source, measured, measuring.through(batches), loss, not matched)
+    generator, kept = torch.Generator().manual_seed(seed), folding.fold(source.shape).layers
+    if matched:
+        match(source, found, kept)
+    model = fold(source, folding, "average", "zero", seed)
+    for shared, path in fitting.through([*itertools.product(range(kept), fitted)]):
+        part = model.layer(shared).get_submodule(path)
+        assert isinstance(part, RelaxedLinear)
+        theirs = [source.layer(depth).get_submodule(path) for depth in model.depths_of(shared)]
+        _fit(part, [found[each] for each in theirs], generator)
     if split:
         places = [_split(model, source, shared, found) for shared in splitting.through(range(kept))]
-        positions = model.placement(batches[0].shape[1] - 1).positions
-        states = [model.embed(batch[:, :-1], positions) for batch in batches]
+        states = embedded(model, batches)
         for depth, targets in enumerate(refitting.through(streams)):
-            states = _refit(model, depth, places[depth % kept][depth // kept], states, targets)
+            place = places[depth % kept][depth // kept]
+            states = refit(model, depth, place, batches, states, targets)
+    return model

@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 import torch
 from jaxtyping import Float
-from torch import Tensor
+from torch import Tensor, nn
 
 from ....nets.decoder import INITIAL_SPREAD, Attention, Decoder, Linear, Norm, randomize
-from .folded import Folded, Folding, NormByLoop, RelaxedLinear
+from .folded import FactoredLinear, Folded, Folding, NormByLoop, RelaxedLinear
 
 Init = Literal["stepwise", "average", "lower", "random"]
 AdapterInit = Literal["svd", "zero"]
@@ -50,7 +50,15 @@ def _copy_outside_layers(source: Decoder, target: Decoder) -> None:
     target.frequencies.copy_(source.frequencies)
 
 
-def _is_by_loop(part: Linear | Norm, kind: str) -> bool:
+@torch.no_grad()
+def around_layers(source: Decoder, folding: Folding) -> Folded:
+    """The source's embeddings and final norm, around layers that are still to be filled."""
+    model = Folded(source.shape, folding).to(source.head.dtype)
+    _copy_outside_layers(source, model)
+    return model
+
+
+def _is_by_loop(part: nn.Module, kind: str) -> bool:
     own_bias = isinstance(part, RelaxedLinear) and part.own_bias and kind == "bias"
     return own_bias or isinstance(part, NormByLoop)
 
@@ -60,9 +68,8 @@ def fold(
     source: Decoder, folding: Folding, init: Init, adapter_init: AdapterInit = "svd", seed: int = 0
 ) -> Folded:
     """The embeddings and the final norm are the source's, under every `init`."""
-    model = Folded(source.shape, folding).to(source.head.dtype)
+    model = around_layers(source, folding)
     generator, kept = torch.Generator().manual_seed(seed), model.shape.layers
-    _copy_outside_layers(source, model)
     if init == "random":
         randomize(model.layers, kept * model.loops, generator)
     for shared, taken in enumerate(source_layers(init, source.shape.layers, kept)):
@@ -89,21 +96,23 @@ def fold(
 
 @torch.no_grad()
 def unfold(model: Folded) -> Decoder:
-    """A plain decoder that computes the same, with a layer for each depth and adapters merged."""
+    """A plain decoder that computes the same, with a layer for each depth and adapters merged.
+
+    Zeros stand where heads or neurons were pruned.
+    """
     if model.folding.prefix:
         raise ValueError("a model with learned prefixes has no plain form")
     kept = model.shape.layers
-    plain = Decoder(replace(model.shape, layers=kept * model.loops)).to(model.head.dtype)
+    plain = Decoder(replace(model.source_shape, layers=kept * model.loops)).to(model.head.dtype)
     _copy_outside_layers(model, plain)
     for depth, layer in enumerate(plain.layers):
         loop, shared = divmod(depth, kept)
         for name, parameter in layer.named_parameters():
             path, _, kind = name.rpartition(".")
             part = model.layers[shared].get_submodule(path)
-            assert isinstance(part, Linear | Norm)
-            if isinstance(part, RelaxedLinear) and kind == "weight":
-                parameter.copy_(part.matrix(loop))
+            if isinstance(part, RelaxedLinear | FactoredLinear) and kind == "weight":
+                value = part.matrix(loop)
             else:
-                value = getattr(part, kind)
-                parameter.copy_(value[loop] if _is_by_loop(part, kind) else value)
+                value = getattr(part, kind)[loop if _is_by_loop(part, kind) else ...]
+            parameter.zero_()[tuple(map(slice, value.shape))] = value
     return plain

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 Matrix = Float[Tensor, "output input"]
@@ -21,10 +21,13 @@ ROUNDS = 6
 
 
 class Moments:
-    """The mean and the covariance of vectors that arrive in batches."""
+    """The mean and the covariance of vectors that arrive in batches.
 
-    def __init__(self) -> None:
-        self.count = 0
+    Unless `centred`, the covariance is about zero: with no bias, nothing can make up for a mean.
+    """
+
+    def __init__(self, centred: bool = True) -> None:
+        self.count, self.centred = 0, centred
 
     def add(self, vectors: Float[Tensor, "*token feature"]) -> None:
         rows = vectors.detach().flatten(0, -2)
@@ -37,9 +40,17 @@ class Moments:
         self.total += rows.sum(0)
         self.products.addmm_(rows.T, rows)
 
+    def reorder(self, order: Int[Tensor, " feature"]) -> None:
+        self.origin, self.total = self.origin[order], self.total[order]
+        self.products = self.products[order][:, order]
+
     @property
     def mean(self) -> Float[Tensor, " feature"]:
         return self.origin + self.total / self.count
+
+    @property
+    def centre(self) -> Float[Tensor, " feature"]:
+        return self.mean * self.centred
 
     def covariance(self, damping: float) -> Square:
         shift = self.total.double() / self.count
@@ -47,7 +58,7 @@ class Moments:
         variances = plain.diagonal()
         rounding = 1e-5 * variances + 1e-9 * variances.max() + 1e-30
         variances += damping * variances.median() + rounding
-        return plain
+        return plain if self.centred else plain + self.mean.double().outer(self.mean.double())
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,17 @@ DIVERGENCES: dict[str, Callable[[LogShares, LogShares], Float[Tensor, ""]]] = {
 }
 
 
+def state_error(
+    student: Float[Tensor, "row token width"], teacher: Float[Tensor, "row token width"]
+) -> Float[Tensor, ""]:
+    """Each token's squared error, as a share of its teacher's squared distance from the mean.
+
+    The mean leaves out the first position, whose state is huge in most pretrained models.
+    """
+    spread = (teacher - teacher[:, 1:].mean((0, 1))).square().sum(-1)
+    return ((student - teacher).square().sum(-1) / (spread + 1e-6 * spread.mean())).mean()
+
+
 def exit_weights(weighting: ExitWeighting, loops: int) -> list[float]:
     if weighting == "weighted":
         return [2 * loop / (loops * (loops + 1)) for loop in range(1, loops + 1)]

@@ -72,7 +72,9 @@ def accuracy_by_length(controls: Results, worlds: Sequence[str]) -> Figure:
         models = tables.by_model(controls, world).items()
         for (model, own), marker in zip(models, plots.MARKERS, strict=False):
             scores = tables.by_length(own)
-            plots.seed_line(axes, scores, "length", "accuracy", model, COLOURS[model], marker, False)
+            plots.seed_line(
+                axes, scores, "length", "accuracy", model, COLOURS[model], marker, False
+            )
         guess = tables.by_length(controls.only(world)).groupby("length").best_guess.mean()
         axes.plot(guess, ":", color=plots.GREY, label="best guess with no memory")
         axes.set_title(tables.name(world), fontsize=plots.FONT)

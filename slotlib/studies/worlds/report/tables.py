@@ -106,7 +106,10 @@ def by_length(results: Results) -> pd.DataFrame:
 def beside_controls(controls: Results, length: int) -> pd.DataFrame:
     return pd.DataFrame(
         {"world": name(world)}
-        | {model: percent(accuracy(own, length)) for model, own in by_model(controls, world).items()}
+        | {
+            model: percent(accuracy(own, length))
+            for model, own in by_model(controls, world).items()
+        }
         | {
             "ours, unsharpened": percent(accuracy(controls.only(world), length, "unsharpened")),
             "best guess": percent(accuracy(controls.only(world), length, "best_guess")),
