@@ -9,9 +9,16 @@ import typer
 from typer import Argument, Option, echo
 
 from .lab.errors import BadInput
-from .lab.running.commands import Out, Overrides, name_value_pairs, out_folder
+from .lab.running.commands import Out, name_value_pairs, out_folder
 
 app = typer.Typer()
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1)]
+Given = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see the manual.")
+]
+NewFolder = Annotated[Path, Argument(metavar="FOLDER", help="Where to save it; new or empty.")]
+TaskFile = Annotated[Path | None, Option(metavar="FILE")]
+ANY_MODEL = "A Hugging Face name or folder, a saved fold, a run's folder, or a local arm."
 
 
 @app.command(
@@ -36,8 +43,8 @@ def learn(
     ],
     out: Out = None,
     seconds: Annotated[float, Option(metavar="N", help="CPU-seconds at most.")] = 300,
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1)] = 0,
-    overrides: Overrides = None,
+    seed: Seed = 0,
+    overrides: Given = None,
     as_json: Annotated[bool, Option("--json", help="End with one line of JSON.")] = False,
 ) -> None:
     """Learn a finite world, and certify the model or show where it fails."""
@@ -98,3 +105,60 @@ def trace(
         traces = tracer.trace_file(file) if file else [tracer.trace(program or "")]
     for traced in traces:
         echo(json.dumps(traced.as_json()) if as_json else f"{traced!r}\n")
+
+
+@app.command()
+def fold(
+    model: Annotated[str, Argument(metavar="MODEL", help="A Hugging Face name or folder.")],
+    folder: NewFolder,
+    overrides: Given = None,
+    seed: Seed = 0,
+) -> None:
+    """Fold a language model into a loop, and save it."""
+    from .studies.recursive import commands
+
+    echo(commands.fold(model, folder, seed, name_value_pairs(overrides, "--set")))
+
+
+@app.command()
+def finetune(
+    model: Annotated[str, Argument(metavar="MODEL", help=ANY_MODEL)],
+    text: Annotated[str, Argument(metavar="TEXT", help="A file, a folder or a named corpus.")],
+    folder: NewFolder,
+    overrides: Given = None,
+    seed: Seed = 0,
+    out: Out = None,
+) -> None:
+    """Train a folded language model further on your text, and save it."""
+    from .studies.recursive import commands
+
+    settings = name_value_pairs(overrides, "--set")
+    echo(commands.finetune(model, text, folder, out_folder(out), seed, settings))
+
+
+@app.command()
+def score(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help=ANY_MODEL)],
+    lambada: TaskFile = None,
+    piqa: TaskFile = None,
+    arc_easy: TaskFile = None,
+    wikitext: TaskFile = None,
+    examples: Annotated[
+        int | None, Option(metavar="N", min=1, help="Only the first N passages or questions.")
+    ] = None,
+    articles: Annotated[
+        int | None, Option(metavar="N", min=1, help="Only the first N of WikiText.")
+    ] = None,
+    device: Annotated[str, Option(metavar="D")] = "auto",
+    out: Out = None,
+    as_json: Annotated[bool, Option("--json", help="One list of rows.")] = False,
+) -> None:
+    """Score language models on LAMBADA, PIQA, ARC-Easy and WikiText, as lm-eval does."""
+    from .studies.recursive import commands
+
+    files = {"lambada": lambada, "piqa": piqa, "arc_easy": arc_easy, "wikitext": wikitext}
+    paths, limits = (
+        {k: v for k, v in files.items() if v},
+        {"examples": examples, "articles": articles},
+    )
+    echo(commands.score(models, out_folder(out), paths, limits, device, as_json))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import chain
 
 import pytest
 from helpers import ROOT, command, doc_blocks
@@ -12,25 +13,25 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def readme_commands(program):
-    lines = (
-        shlex.split(line, True)
-        for text in doc_blocks("README.md", "sh")
-        for line in text.split("\n")
+    """For each block, its commands."""
+    blocks = (
+        [shlex.split(line, True) for line in t.split("\n")] for t in doc_blocks("README.md", "sh")
     )
-    return [words[1:] for words in lines if words[:1] == [program]]
+    return [own for lines in blocks if (own := [w[1:] for w in lines if w[:1] == [program]])]
 
 
-@pytest.mark.parametrize("words", readme_commands("slotlib"), ids=lambda words: words[0])
-def test_the_readme_commands_run(cli, tmp_path, monkeypatch, only_chapter, words):
+@pytest.mark.parametrize("block", readme_commands("slotlib"), ids=lambda block: block[0][0])
+def test_the_readme_commands_run(cli, tmp_path, monkeypatch, only_chapter, block):
     only_chapter("slots")
     monkeypatch.chdir(tmp_path)
     # The shipped arms and checks, at the fewest steps. test_report renders the chapters.
     small = ["--set", "train_steps=2", "--set", "eval_examples=8", "--local"]
-    result = cli(*words, *(small if words[0] == "run" else []))
-    assert (result.status, bool(result.out)) == (0, True), result.err
+    for words in block:
+        result = cli(*words, *(small if words[0] == "run" else []))
+        assert (result.status, bool(result.out)) == (0, True), result.err
 
 
-@pytest.mark.parametrize("words", readme_commands("make"), ids=" ".join)
+@pytest.mark.parametrize("words", [*chain(*readme_commands("make"))], ids=" ".join)
 def test_the_readme_names_real_make_targets(words):
     """They would run these tests again, or for many minutes, so make only says what it would do."""
     assert "/bin/" in command("make", "--dry-run", *words, cwd=ROOT).stdout

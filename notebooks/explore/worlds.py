@@ -68,8 +68,8 @@ worlds.certify(damaged, week)
 # %% [markdown]
 # ## A machine with hidden states
 #
-# This door opens when its last three keys were a, b, b. The learner sees only keys and answers. Your
-# function remembers three keys, which makes 15 states, and the model finds that three are enough.
+# This door opens when its last three keys were a, b, b. The learner sees only keys and answers.
+# Your function remembers three keys, which makes 15 states. The model finds that three are enough.
 
 
 # %%

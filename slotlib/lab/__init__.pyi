@@ -40,6 +40,7 @@ from .results.stats import bootstrap_over_examples as bootstrap_over_examples
 from .results.stored import Results as Results
 from .results.stored import StoredRun as StoredRun
 from .results.stored import difference as difference
+from .running.progress import with_progress as with_progress
 from .running.rounds import Learner as Learner
 from .running.rounds import fit_rounds as fit_rounds
 from .running.training import Position as Position

@@ -4,15 +4,11 @@ import html
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ..lab.results.display import Table, percent_interval
 from ..lab.results.stats import Estimate
-
-if TYPE_CHECKING:
-    pass
 
 VERDICTS = REPRODUCED, NOT_REPRODUCED, UNCLEAR, NOT_TESTED = (
     "reproduced",

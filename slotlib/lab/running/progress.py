@@ -77,3 +77,16 @@ def showing_progress(poll: Callable[[], tuple[str, float]], later: float = 0.0) 
         stop.set()
         thread.join()
         show(None)
+
+
+@contextmanager
+def with_progress(label: str) -> Iterator[Callable[[float], None]]:
+    """For work outside a sweep. Gives a function that takes the share done."""
+    done = 0.0
+
+    def advance(share: float) -> None:
+        nonlocal done
+        done = share
+
+    with showing_progress(lambda: (label, done)):
+        yield advance

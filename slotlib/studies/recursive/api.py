@@ -1,4 +1,4 @@
-"""A folded model with its tokenizer: convert one, save it, load it and generate text."""
+"""A folded model with its tokenizer: convert one, train it, score it, save it and generate text."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +25,16 @@ from ...lab import (
     require_memory,
     restore_model,
     save_tensors,
+    with_progress,
 )
 from ...lab.files import PARTIAL_SUFFIX, writing
 from ...nets import pretrained
+from ...nets.preparation import Progress
 from ...nets.text_files import require_text
-from . import huggingface
-from .build import add_gate, build_model, load_trained
-from .config import CONVERSION, Decoding, RecursiveSettings
-from .models.calibration import CALIBRATED
+from . import huggingface, scoring, task_files
+from .build import add_gate, load_trained
+from .config import TASKS, Decoding
+from .in_memory import conversion_settings, converted, finetuned, finetuning_settings
 from .models.conversion import unfold
 from .models.engine import Engine, Reply, check_requests, greedy, sampling
 from .models.folded import Folded, Folding
@@ -41,12 +43,17 @@ from .models.scheduler import Request
 SAVED = "folded.safetensors"
 
 
-@contextmanager
-def _new_folder(folder: str | Path) -> Iterator[Path]:
-    """Filled beside its place and then renamed, so that it is there whole or not at all."""
+def require_new(folder: str | Path) -> Path:
     target = Path(folder).expanduser().resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise BadInput(f"{folder} already exists and is not an empty folder; choose another")
+    return target
+
+
+@contextmanager
+def _new_folder(folder: str | Path) -> Iterator[Path]:
+    """Filled beside its place and then renamed, so that it is there whole or not at all."""
+    target = require_new(folder)
     partial = target.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         with writing(target):
@@ -65,6 +72,7 @@ class LanguageModel:
     config: Any
     generation: Any = None
     seed: int | None = None
+    held_out_losses: tuple[float, float] | None = None
 
     def __repr__(self) -> str:
         counts, network = self.network.parameter_counts(), self.network
@@ -124,6 +132,40 @@ class LanguageModel:
         ]
         return pd.DataFrame({"token": words, "loops": [loop + 1 for loop in reply.exits]})
 
+    def train(
+        self,
+        text: str | Path,
+        seed: int = 0,
+        checkpoints: str | Path | None = None,
+        **settings: Any,
+    ) -> "LanguageModel":
+        """A copy that is trained further on a file, a folder or a named corpus.
+
+        Its `held_out_losses` are those before and after. The same call resumes from `checkpoints`.
+        """
+        s = finetuning_settings(self.network, text, settings)
+        folder = Path(checkpoints).expanduser() if checkpoints else None
+        network, losses = finetuned(self.network, self.tokenizer, s, seed, folder)
+        return replace(self, network=network.eval(), held_out_losses=losses)
+
+    def score(
+        self, *, examples: int | None = None, articles: int | None = None, **files: str | Path
+    ) -> pd.DataFrame:
+        """lm-eval's scores on the files `lambada`, `piqa`, `arc_easy` and `wikitext`, or on their
+        first `examples` and `articles`, with 95% intervals and the model's size.
+        """
+        if not files or set(files) - set(TASKS):
+            raise BadInput(f"give a file for one or more of {', '.join(TASKS)}")
+        if any(n is not None and (type(n) is not int or n < 1) for n in (examples, articles)):
+            raise BadInput("examples and articles must be whole numbers from 1")
+        tasks, network = task_files.read_all(files, examples, articles), self.network
+        with with_progress("scoring") as advance:
+            rows = scoring.score_examples(network, self.tokenizer, tasks, Progress(advance))
+        size = network.parameter_counts()["parameters"]
+        return scoring.summary(rows).assign(
+            parameters=size, multiplications=network.multiplications()
+        )
+
     def _write_text_parts(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)
         if self.generation is not None:
@@ -151,16 +193,14 @@ def _text_parts(source: str, config: Any) -> tuple[Any, Any, Any]:
 
 
 def convert(model: str | Path, seed: int = 0, **settings: Any) -> LanguageModel:
-    """Folds a Hugging Face model, by name or from a folder, with no training."""
-    for name in set(settings) & set(RecursiveSettings.model_fields) - set(CONVERSION):
-        raise BadInput(f"{name} is no setting of a conversion; those are {', '.join(CONVERSION)}")
-    s = RecursiveSettings.parse({"model": os.fspath(model), **settings})
-    if s.init in CALIBRATED:
-        s.require_sources()
-    else:
-        s.outline()
+    """Folds a Hugging Face model, by name or from a folder.
+
+    A start that reads text, and is given none, is fitted to passages that the source writes, and
+    then distilled from it on them. Nothing else trains.
+    """
+    s = conversion_settings(os.fspath(model), settings)
     parts = _text_parts(s.model, huggingface.read_config(s.model))
-    return LanguageModel(build_model(s, seed).eval(), *parts)
+    return LanguageModel(converted(s, seed).eval(), *parts)
 
 
 def load_model(source: str | Path | Results, seed: int | None = None) -> LanguageModel:

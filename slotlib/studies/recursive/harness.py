@@ -72,7 +72,7 @@ class Adapter(TemplateLM):
             if batches[-1] and (len(batches[-1]) + 1) * len(rows[index]) > TOKENS_AT_ONCE:
                 batches.append([])
             batches[-1].append(index)
-        found = {}
+        found: dict[int, Read] = {}
         for batch in progress.through(batches):
             inputs = [len(rows[index]) - 1 for index in batch]
             counts = [

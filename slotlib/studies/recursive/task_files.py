@@ -47,13 +47,14 @@ def _question(record: Any, place: str) -> tuple[str, list[str], int]:
     texts = [question, *choices] if isinstance(choices, list) else []
     if len(texts) < 3 or not all(isinstance(text, str) and text.strip() for text in texts):
         raise BadInput(f"{place}: expected {QUESTION}, not {brief(record, 100)}")
-    if type(answer) is not int or not 0 <= answer < len(texts) - 1:
-        most = len(texts) - 2
+    places = [str(number) for number in range(len(texts) - 1)]
+    if (written := str(answer).strip().removesuffix(".0")) not in places:
+        most = places[-1]
         raise BadInput(
             f"{place}: its answer must be a number from 0 to {most}, not {brief(answer)}"
         )
     question, *choices = (text_files.require_text(str(text), place) for text in texts)
-    return question, choices, answer
+    return question, choices, int(written)
 
 
 def _questions(path: Path, text: str) -> Iterator[tuple[str, list[str], int]]:

@@ -1,5 +1,6 @@
 """Trains one `recursive` run: on text, from a teacher, or for early exits."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -50,6 +51,14 @@ def cost(s: RecursiveSettings) -> float:
     scorings = 3 if s.exits == "none" else 7 + 2 * len(s.eval_thresholds)
     scoring = scorings * s.eval_windows * s.context / 800
     return _calibration_cost(s) + _stepping_cost(s) + scoring
+
+
+def phases(
+    s: RecursiveSettings, advance: Callable[[float], None], continued: bool = False
+) -> list[Progress]:
+    """Reading, calibrating and stepping."""
+    calibrating = 0 if continued else _calibration_cost(s)
+    return Progress(advance).split(_reading_cost(s), calibrating, _stepping_cost(s))
 
 
 def losses(
@@ -134,9 +143,7 @@ def take_steps(
 
 def train(job: Job[RecursiveSettings]) -> dict[str, Any]:
     s, parent = job.settings, job.parent_folder if job.settings.continues else None
-    reading, calibrating, stepping = Progress(job.advance).split(
-        _reading_cost(s), 0 if parent else _calibration_cost(s), _stepping_cost(s)
-    )
+    reading, calibrating, stepping = phases(s, job.advance, parent is not None)
     windows, sampling_seconds = training_windows(job, reading)
     for other in (True,) if s.text == SAMPLES else (False, True):
         text_windows(s, s.eval_split, other)  # Too little text should fail before training.

@@ -168,7 +168,7 @@ def learn(
     seed: int = 0,
     **settings: Any,
 ) -> LearnedModel:
-    """Trains until the model is certified or `seconds` of CPU time are up. A stored run is reused."""
+    """Trains until the model is certified or its CPU `seconds` are up. A stored run is reused."""
     return load_model(learned_run(world, out, seconds, seed, settings).folder)
 
 

@@ -77,7 +77,7 @@ def wrong_evidence(
 
 
 def _certify_registers(model: RegisterModel, world: World) -> Certificate:
-    """Every step reads only values, and writes one. So if every entry is right, every program is."""
+    """A step reads only values, and writes one. So if every entry is right, every program is."""
     first_value = len(world.registers)
     for operation, first, leads in table_leads(model, world):
         for y, z in (leads <= 0).nonzero()[:1].tolist():

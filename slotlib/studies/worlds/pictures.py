@@ -103,7 +103,8 @@ def _grid(machine: Machine) -> str:
 
     def cell(x: float, y: float, width: float, output: int) -> str:
         fill = "#{:02x}{:02x}{:02x}".format(*_rgb(output, 0.86 - 0.07 * (output // 8 % 3)))
-        return f'<rect x="{x:.0f}" y="{y - CELL / 2:.0f}" width="{width - 1:.0f}" height="{CELL - 1}" fill="{fill}"/>'
+        size = f'width="{width - 1:.0f}" height="{CELL - 1}"'
+        return f'<rect x="{x:.0f}" y="{y - CELL / 2:.0f}" {size} fill="{fill}"/>'
 
     for column, name in enumerate(machine.inputs):
         x = left + (column + 0.5) * wide
@@ -156,7 +157,8 @@ def tables_picture(model: RegisterModel, world: World) -> str:
         x, y = 10 + number % 3 * (PANEL + 14), 56 + number // 3 * (PANEL + 34)
         parts.append(_text(x, y, name[:26]))
         parts.append(
-            f'<image x="{x}" y="{y + 12}" width="{PANEL if columns > 1 else CELL}" height="{PANEL}" '
+            f'<image x="{x}" y="{y + 12}" width="{PANEL if columns > 1 else CELL}" '
+            f'height="{PANEL}" '
             'preserveAspectRatio="none" style="image-rendering:pixelated" '
             f'href="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"/>'
         )

@@ -10,10 +10,10 @@ from slotlib.lab.settings.study import Job
 from slotlib.lab.store.runs import WEIGHTS
 from slotlib.lab.store.weights import load_tensors
 from slotlib.nets import corpora
-from slotlib.studies.recursive.texts import text_windows
 from slotlib.studies.recursive.config import RecursiveSettings
 from slotlib.studies.recursive.models.losses import Candidates
 from slotlib.studies.recursive.study import STUDY
+from slotlib.studies.recursive.texts import text_windows
 
 OTHER_VALUES = {"loops": 3, "rank": 3, "adapter_init": "zero", "calibration_windows": 3}
 OTHER_VALUES |= {"batch_size": 3, "frequent_words": 9, "sampled_words": 9, "lr": 0.1}

@@ -58,7 +58,7 @@ def outputs(machine, text):
         (
             "w.json",
             json.dumps(
-                {"values": ["red", "green", "blue"], "registers": ["A", "B"], "noise": 0.1}
+                {"values": ["red", "green", "blue"], "registers": ["A", "B"], "noise": "0.1"}
                 | {"operations": {"mix": [[0, 2, 1], [2, 1, 0], [1, 0, 0]], "turn": [1, 2, 0]}}
                 | {"clues": {"warm": ["yes", "no", "no"]}}
             ),

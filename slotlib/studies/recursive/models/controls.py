@@ -94,7 +94,8 @@ def _copy_units(
     own, last, centre = features_of(units, count, len(covariance)), ours[-1], writing.inputs.centre
     last.weight.copy_(torch.linalg.solve(covariance[own][:, own], covariance[own] @ weight.T).T)
     if last.bias is not None:
-        last.bias.copy_(theirs[-1].bias + writing.weight @ centre - last.weight @ centre[own])
+        error = writing.weight @ centre - last.weight @ centre[own]
+        last.bias.copy_(theirs[-1].get_parameter("bias") + error)
 
 
 def _copy_norms(source: Decoder, model: Folded) -> None:
@@ -105,7 +106,7 @@ def _copy_norms(source: Decoder, model: Folded) -> None:
 def pruned(
     source: Decoder, folding: Folding, batches: Sequence[Batch], loss: Loss, progress: Progress
 ) -> Folded:
-    """Every layer keeps as many heads, since the cache has one shape. Neurons compete across layers."""
+    """Layers compete for neurons, but each keeps as many heads, since the cache has one shape."""
     measuring, refitting = progress.split(1, 1)
     shape, layers = source.shape, [*map(source.layer, range(source.shape.layers))]
     found, streams = measure(

@@ -58,7 +58,7 @@ def require_causal(settings: WorldSettings) -> None:
 
 
 class BaselineLearner(Learner):
-    """`guess` and `counterexamples` are what our learner ended with, if this arm comes after one."""
+    """`guess` and `counterexamples` are what our learner ended with, in the arm in `after`."""
 
     model: SequenceModel
 

@@ -77,7 +77,7 @@ class MachineLearner(Learner):
         return stacked(*parts, self.failed)
 
     def _as_seen(self, guess: Machine, words: Words) -> Machine:
-        """Without the moves and outputs that these words never use, which would keep states apart."""
+        """Without the moves and outputs that these words never use: they keep states apart."""
         states = np.c_[np.zeros(len(words), int), guess.walk(words)[0][:, :-1]]
         following, emitted = np.full((2, *guess.following.shape), NOTHING)
         moved, labelled = words != NOTHING, self._labels(words) != NOTHING
@@ -138,7 +138,7 @@ class MachineLearner(Learner):
             ):
                 visits = -(chance * gradient).sum(2, keepdim=True)
                 step = (self.settings.lr or 1.0) * (-gradient - visits) / (visits + 1)
-                logits += step.clamp(-LARGEST_STEP, LARGEST_STEP)
+                logits.add_(step.clamp(-LARGEST_STEP, LARGEST_STEP))
                 logits.sub_(logits.amax(2, keepdim=True)).clamp_(min=-FLOOR)
             for copy, symbol in enumerate(pinned[:-1]):
                 self.model.moves[symbol, copy] = -FLOOR

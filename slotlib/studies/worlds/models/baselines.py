@@ -53,7 +53,7 @@ class Attention(nn.Module):
 def delta_rule(
     queries: Heads, keys: Heads, values: Heads, rates: Float[Tensor, "batch heads length 1"]
 ) -> Heads:
-    """S ← S + rate · k (v - kᵀS), read as qᵀS. A chunk's corrections come from one triangular solve."""
+    """S ← S + rate · k (v - kᵀS), read as qᵀS. A chunk takes one triangular solve."""
     memory, parts = keys.new_zeros(*keys.shape[:2], keys.shape[3], values.shape[3]), []
     for q, k, v, rate in zip(
         *(x.split(CHUNK, 2) for x in (queries, keys, values, rates)), strict=True

@@ -94,7 +94,7 @@ class RegisterModel(nn.Module):
             yield logits
 
     def run(self, world: World, program: Program) -> Iterator[Slots]:
-        """A slot for each start state: its registers and its log-weight, first and after each step."""
+        """A slot for each start state: its registers and log-weight, first and after each step."""
         known = torch.eye(len(world.values))
         starts = torch.from_numpy(start_states(world, program.unknown))
         registers = [one_hot(column, len(known)).float() for column in starts.T]

@@ -1,6 +1,6 @@
 """Figures from elsewhere, as published."""
 
-# Mean accuracy in percent on the four regular tasks, trained to length 40 and tested from 40 to 256,
+# Mean accuracy in percent on the four regular tasks, trained to length 40 and tested to 256,
 # from the table of PD-SSM (github.com/IBM/expressive-sparse-state-space-model).
 REGULAR_TASKS = {
     "LSTM": 100.0,

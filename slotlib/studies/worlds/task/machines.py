@@ -102,7 +102,7 @@ class Machine:
             numbers, signs = finer, np.append(finer, NOTHING)[self.following]
 
     def representatives(self) -> tuple[list[int], Int[np.ndarray, " states"]]:
-        """The nearest state of each class that can be reached, and each state's place among them."""
+        """The nearest state of each class that is reached, and each state's place among them."""
         classes, nearest = self.classes(), dict[int, int]()
         for state in self.access_words():
             nearest.setdefault(classes[state], state)

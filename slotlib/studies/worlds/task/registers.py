@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from numbers import Integral, Real
 from typing import Any
@@ -114,6 +115,8 @@ class World:
 
     @staticmethod
     def _noise(noise: Any) -> float:
+        with suppress(ValueError):
+            noise = float(noise) if isinstance(noise, str) else noise
         if isinstance(noise, bool) or not isinstance(noise, Real) or not 0 <= float(noise) <= 1:
             raise WorldError(f"noise must be a number from 0 to 1, such as 0.1, not {shown(noise)}")
         if 0 < min(float(noise), 1 - float(noise)) < SMALLEST_NOISE:
@@ -158,8 +161,9 @@ class World:
             found[at] = self.value_names.find(entries[at])
             if found[at] is None:
                 cell = np.unravel_index(at, (len(self.values),) * operands)
+                indices = "".join(f"[{self.values[i]}]" for i in cell)
                 raise WorldError(
-                    f"{place}{''.join(f'[{self.values[i]}]' for i in cell)} is {shown(entries[at])}, "
+                    f"{place}{indices} is {shown(entries[at])}, "
                     f"which is not a value{self.value_names.hint(entries[at])}"
                 )
         return np.array(found, np.int16).reshape(len(self.values), -1)

@@ -103,14 +103,14 @@ def random_words(
     choices, counts = np.argsort(~legal, 1, kind="stable"), legal.sum(1)
     words, state = np.empty((len(sizes), sizes.max()), int), np.zeros(len(sizes), int)
     ends = np.ones(len(sizes), int)
-    for step, draw in enumerate(rng.random(words.shape).T):
+    for step, draw in enumerate(np.transpose(rng.random(words.shape))):
         words[:, step] = symbol = choices[state, (draw * counts[state]).astype(int)]
         ends[(machine.emitted[state, symbol] != NOTHING) & (step < sizes)] = step + 1
         state = machine.following[state, symbol]
     return np.where(np.arange(words.shape[1]) < ends[:, None], words, NOTHING)[:, : ends.max()]
 
 
-def _part(words: Words, start: object, stop: object) -> Words:
+def _part(words: Words, start: float | np.ndarray, stop: float | np.ndarray) -> Words:
     places = np.arange(words.shape[1])[:, None]
     return np.where(((places >= start) & (places < stop)).T, words, NOTHING)
 
@@ -137,7 +137,7 @@ def probing_words(
 
 
 def tour_words(rng: np.random.Generator, machine: Machine, count: int, more: int) -> Words:
-    """A shortest way to a random state, and `more` random inputs: rare states count as much as any."""
+    """A shortest way to a random state, and `more` random inputs, so rare states count too."""
     access = padded(list(machine.access_words().values()))
     ends = rng.integers(len(access), size=count)
     state, tails = np.array(list(machine.access_words()))[ends], np.empty((count, more), int)
