@@ -53,7 +53,7 @@ def stored_world(tensors: Mapping[str, Tensor]) -> AnyWorld:
     names = json.loads(own.pop("names").tobytes())
     if "states" in names:
         fields: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in names.items()}
-        return Machine(**fields | own)
+        return Machine(**fields, following=own["following"], emitted=own["emitted"])
     values, tables = np.array(names["values"], object), (own[str(n)] for n in range(len(own)))
     entries = (values[table[:, 0] if table.shape[1] == 1 else table] for table in tables)
     return World(**names | {"operations": dict(zip(names["operations"], entries, strict=True))})
