@@ -41,7 +41,7 @@ GENERAL = {
     "text_weight": 0.0,
     "state_weight": 5.0,
     "train_steps": 160,
-    "lr": 4e-4,
+    "lr": 1e-4,
 }
 DISTILLATION = ("train_steps", "sample_windows")
 FINETUNING = (
