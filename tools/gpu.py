@@ -1,4 +1,4 @@
-"""`make gpu`: the CUDA tests, the step benchmarks and the main stage, each within a time limit.
+"""`make gpu`: the CUDA tests, the step benchmarks, the main stage and a fold, each in a set time.
 
 This file needs only Python, so that it can run before anything is installed. gpu_parts.py does the
 work, and docs/scaling.md says how to publish the archives.
@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 KIT = ROOT / ".whl"
 # With the time to stop and to pack, each is under 8 minutes.
-PART_SECONDS = {"tests": 300, "steps": 440, "main": 440}
+PART_SECONDS = {"tests": 300, "steps": 440, "main": 440, "fold": 250}
 STOPPING_SECONDS = 15
 MOST_ARCHIVE_BYTES = 16_000_000
 SEES_A_GPU = "import torch; assert torch.cuda.is_available(); torch.ones(2).cuda().sum().item()"
@@ -78,7 +78,7 @@ def run_part(part: str, out: Path, work: Path, env: dict[str, str], rehearse: bo
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make gpu")
-    parser.add_argument("parts", nargs="*", metavar="PART", help="tests, steps or main [all]")
+    parser.add_argument("parts", nargs="*", metavar="PART", help="tests, steps, main or fold [all]")
     parser.add_argument("--out", type=Path, default=ROOT / "outputs" / "local" / "gpu")
     parser.add_argument("--work", type=Path, default=ROOT / "outputs" / "local")
     parser.add_argument("--rehearse", action="store_true", help="at a small size, on the CPU")

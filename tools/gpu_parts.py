@@ -4,12 +4,14 @@ On a CPU a part is a rehearsal, at a small size.
 """
 
 import os
+import runpy
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
-from slotlib.lab import workspace
+import slotlib
+from slotlib.lab import read_yaml, workspace
 from slotlib.lab.errors import BadInput, SlotlibError
 from slotlib.lab.results.publish import publish
 from slotlib.lab.running.stages import Options, Stage
@@ -28,6 +30,7 @@ SMALL_STEP = {"batch_size": 8, "hidden_dim": 8, "factor_dim": 4, "train_max_len"
 SMALL_STAGE = {"modulus": 5, "observe_mod": 2, "hidden_dim": 16, "batch_size": 16, "lr": 0.02}
 SMALL_STAGE |= {"train_steps": 60, "train_max_len": 2, "eval_lengths": 4, "eval_k": 4}
 SMALL_STAGE |= {"eval_examples": 8, "long_lengths": 8, "seeds": 5}
+SMALL_FOLD = {"context": 32, "sample_windows": 16, "train_steps": 4, "threads": 1}
 
 
 def tests(folder: Path, device: str) -> int:
@@ -71,9 +74,25 @@ def main(folder: Path, device: str) -> int:
     return 0
 
 
+def fold(folder: Path, device: str) -> int:
+    study, runs = slotlib.get_study("recursive"), folder / "runs"
+    values = read_yaml(ROOT / "params" / "recursive" / "general_gpu.yaml")
+    base = values["base"] | {"device": device}
+    if device != "cuda":
+        tiny = runpy.run_path(str(ROOT / "tests" / "tiny_models.py"))
+        source = tiny["save_with_tokenizer"](tiny["their_model"]("gpt2"), folder / "source")
+        base |= SMALL_FOLD | {"model": str(source)}
+        values["arms"]["fitted"]["rank"], values["arms"]["pruned"]["heads"] = 2, 2
+    print(slotlib.sweep(study, values["arms"], base, section=values["section"], out=runs))
+    published = publish(study, runs, folder / "published", [values["section"]], {}, replace=True)
+    print(*published, sep="\n")
+    return 0
+
+
 if __name__ == "__main__":
     part, folder, device = sys.argv[1:]
     try:
-        sys.exit({"tests": tests, "steps": steps, "main": main}[part](Path(folder), device))
+        parts = {"tests": tests, "steps": steps, "main": main, "fold": fold}
+        sys.exit(parts[part](Path(folder), device))
     except SlotlibError as error:
         sys.exit(f"slotlib: {error}")

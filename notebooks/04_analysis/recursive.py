@@ -31,7 +31,7 @@ from slotlib.report import (
     other_runs,
     percent,
 )
-from slotlib.studies.recursive.report import figures, published, tables
+from slotlib.studies.recursive.report import figures, general, published, tables
 from slotlib.studies.recursive.report.tables import by_arm, figure_of, gap
 
 sections = slotlib.load_results("recursive", out)
@@ -41,7 +41,13 @@ exits = main.where(lambda run: run.settings["exits"] != "none")
 full, scratch, stepwise, relaxed, split = (
     main.only(arm) for arm in ("full", "scratch", "stepwise", "relaxed_distilled", "split")
 )
-fitted, untrained = main.only("fitted"), sections["untrained"]
+fitted, converted, starts = main.only("fitted"), sections["general"], sections["general_starts"]
+source, folded, pruned = map(converted.only, ("source", "fitted", "pruned"))
+lost = {
+    (arm, task): general.above_source(converted.only(arm), source, task)
+    for arm in ("fitted", *general.CONTROLS)
+    for task in general.TEXTS
+}
 plain, plain_source = sections.benchmark("steps")
 gated, gated_source = sections.benchmark("exits")
 replayed, replayed_source = sections.benchmark("proportions")
@@ -58,8 +64,8 @@ gated, replayed = tables.serving(gated, "arm"), tables.serving(replayed, "")
 # Because every loop uses the same block, tokens in different loops can share one call, and a token
 # that is sure of itself can leave early. The source simulates that gain with an oracle.
 #
-# **The questions.** How little training can a fold do with? And what is left of the simulated gain,
-# with a real gate, a real cache and the output head?
+# **The questions.** How little training can a fold do with, and does sharing beat other ways to shrink
+# a model? And what is left of the simulated gain, with a real gate, a real cache and the output head?
 
 # %%
 inner = tables.size_share(split, full, "non_embedding_parameters")
@@ -69,13 +75,12 @@ ours, unfolded = (speed(model=name, batching="depthwise") for name in ("folded",
 Headlines(
     [
         (
-            number(gap(fitted, full).mean, 2),
-            "nats a token lost by our fold that shares every matrix, against the full model given "
-            f"the same training ({counted(len(fitted.runs), 'seed')})",
+            number(lost["pruned", "lambada"].mean, 2),
+            "nats a token lost on LAMBADA's text by pruning distilgpt2, which shares nothing",
         ),
         (
-            number(tables.best_published_gap(main), 2),
-            "nats lost by the better published recipe, on the same tokens",
+            number(lost["fitted", "lambada"].mean, 2),
+            "nats lost by our fold of the same size, with the same text and training",
         ),
         (
             f"{number(ours, 2)}×",
@@ -101,15 +106,100 @@ Headlines(
 # product $B_4 A_4$ starts as the best low-rank fit to what was lost, $W_4 - W'$.
 #
 # Those starts look only at weights. We add two that first read a little text. **Fitted** chooses the
-# shared matrices and adapters whose errors cost the least loss on it. **Split** does so for attention,
-# and divides each MLP: depth 1 keeps its most useful neurons, depth 4 fills the rest with its own, and
-# each depth's biases switch the other's off.
+# shared matrices and adapters whose errors cost the least loss on it. **Split** is a mix of sharing and
+# pruning. It fits the attention so, and divides each MLP: depth 1 keeps its most useful neurons, depth 4
+# fills the rest with its own, and each depth's biases switch the other's off.
 #
 # ### Findings at a glance
 #
 # Loss is in nats a token, and lower is better. Unless another text is named, it is on held-out documents
 # of the corpus that the model was fitted to and trained on. A dot is one seed, and a whisker is the 95%
 # t-interval of the mean. Speeds are from one CPU thread.
+
+# %%
+behind = [general.above(folded, pruned, task) for task in general.TEXTS]
+minutes = folded.fact("total_cpu_seconds").max / 60
+right = {arm: percent(general.last_words(converted.only(arm))) for arm in converted.arms}
+Finding(
+    name="recursive_general",
+    title=claim(
+        all(each.mean > each.margin for each in behind),
+        "At equal size and training, pruning beats sharing",
+        "A fold beside three other ways to shrink a model",
+    ),
+    figure=general.beside_source(converted, source),
+    how_to_read="""*Fitted* is what `convert` gives when you name no text: a fold that is fitted to passages
+    which distilgpt2 writes itself, and then distilled from it on them. The controls get the same passages,
+    steps and tuning. *Pruned* lacks some heads and MLP neurons, *low rank* factors every matrix, and
+    *dropped* lacks two whole layers. The scores are lm-eval's, on the first passages of LAMBADA (Paperno
+    et al., 2016) and the first articles of WikiText-2's test part (Merity et al., 2016), whose windows
+    fill the model's context. The table's intervals are over examples.""",
+    takeaway=claim(
+        bool(source and folded and pruned),
+        f"""The fold's loss is {interval(behind[0], 2)} nats above the pruned model's on LAMBADA's text, and
+        {interval(behind[1], 2)} on WikiText-2. It also does more multiplications than the source, where
+        each control does fewer.
+
+        Against the untouched source, the fold loses {interval(lost["fitted", "lambada"], 2)} and
+        {interval(lost["fitted", "wikitext"], 2)} nats, after at most {number(minutes, 0)} CPU-minutes in all.
+        *Pruned* loses {interval(lost["pruned", "lambada"], 2)} and {interval(lost["pruned", "wikitext"], 2)},
+        *low rank* {interval(lost["low_rank", "lambada"], 2)} and {interval(lost["low_rank", "wikitext"], 2)},
+        and *dropped* {interval(lost["dropped", "lambada"], 2)} and {interval(lost["dropped", "wikitext"], 2)}.
+        The source gets {right.get("source")} of the last words, the fold {right.get("fitted")} and the pruned
+        model {right.get("pruned")}.""",
+    ),
+    data=general.scores(converted),
+    source=converted.source,
+)
+
+# %%
+display(
+    Table(general.scores(converted, every=True), "The same with perplexities"),
+    Table(by_arm(sections["general_tuning"]), "The trials that chose each model's settings"),
+)
+
+# %%
+seen, unseen = (
+    general.last_words(folded, "word_loss", own).mean
+    - general.last_words(source, "word_loss", own).mean
+    for own in (True, False)
+)
+by_start = {
+    (arm, task): number(general.above_source(starts.only(arm), source, task).mean, 2)
+    for arm in ("whole", "docstrings", "no_match", "no_gaps")
+    for task in general.TEXTS
+}
+with_repeats, without = (
+    general.last_words(starts.only(arm), "word_loss", True).mean for arm in ("whole", "no_repeats")
+)
+Finding(
+    name="recursive_copying",
+    title=claim(
+        seen > 2 * unseen,
+        "What a fold loses most is copying a word from earlier in the passage",
+        "What each part of the calibration is worth",
+    ),
+    figure=general.beside_source(starts, source),
+    how_to_read="""These folds are calibrated and not yet distilled. *Whole* is the start of *fitted* above, and
+    three others each lack one of its parts, which the method describes. *Docstrings* has none of them, and
+    reads Python's docstrings. The table gives nats above the source, for these and for the models above.""",
+    takeaway=claim(
+        bool(starts and folded),
+        f"""Where LAMBADA's last word stands earlier in its passage, the distilled fold loses {number(seen, 2)}
+        nats on it, and elsewhere {number(unseen, 2)}. Calibration text that repeats itself changes the start's
+        loss on those earlier words from {number(without, 2)} to {number(with_repeats, 2)}.
+
+        On all of LAMBADA's text, the start is {by_start["whole", "lambada"]} nats above the source. It is
+        {by_start["no_match", "lambada"]} without matching, and {by_start["docstrings", "lambada"]} from
+        docstrings. On WikiText-2's long windows it is {by_start["whole", "wikitext"]} above, and
+        {by_start["no_gaps", "wikitext"]} without gaps.""",
+    ),
+    data=general.copying(starts + converted.only("fitted", *general.CONTROLS), source),
+    source=starts.source,
+)
+
+# %% [markdown]
+# The remaining runs compare the source's own recipes. They train and score on Python's manual.
 
 # %%
 close = max(gap(split, full).max, gap(fitted, full).max) < tables.best_published_gap(main)
@@ -151,40 +241,6 @@ Finding(
     data=by_arm(headline),
     source=headline.source,
 )
-
-# %%
-moved, moved_source = tables.untrained_transfer(sections), sections.benchmark("transfer")[1]
-starts = ("full", "split", "fitted")
-words, losses = (
-    [figure_of(moved, name, arm=arm) for arm in starts] for name in ("last words", "loss")
-)
-at_home = [gap(untrained.only(arm), untrained.only("full")).mean for arm in starts[1:]]
-Finding(
-    name="recursive_transfer",
-    title=claim(
-        all(share < words[0] / 2 for share in words[1:]),
-        "With no training, those starts do not carry over to other text",
-        "With no training, on other text",
-    ),
-    figure=figures.transfer_scores(moved),
-    how_to_read="""These models are as `convert` gives them: fitted to Python's docstrings, and never trained.
-    *Full* is the untouched source. On the left, a model must give the last word of a passage from
-    LAMBADA (Paperno et al., 2016), and a whisker is the 95% bootstrap interval over passages. On the
-    right is the loss on windows of WikiText-2's test part (Merity et al., 2016).""",
-    takeaway=claim(
-        set(starts) <= set(moved.get("arm", ())),
-        f"""On held-out docstrings, *split* is {number(at_home[0], 2)} nats above the source and
-        *fitted* {number(at_home[1], 2)}. Of {number(figure_of(moved, "passages"), 0)} last words, the
-        source gets {percent(words[0])}, *split* {percent(words[1])} and *fitted* {percent(words[2])}.
-        On {number(figure_of(moved, "tokens"), 0)} tokens of WikiText-2, their losses are
-        {number(losses[0], 2)}, {number(losses[1], 2)} and {number(losses[2], 2)}.""",
-    ),
-    data=moved.drop(columns="run", errors="ignore"),
-    source=f"{untrained.source} {moved_source}",
-)
-
-# %%
-Table(by_arm(untrained), "With no training, on Python's docstrings and code")
 
 # %%
 small = {arm: gap(ablations.only(arm), ablations.only("full")).mean for arm in ablations.arms}
@@ -355,10 +411,29 @@ display(
 # that the others can best make up for. It then refits each depth's neurons, by least squares, to
 # bring its output back to the source's.
 #
+# **General text.** The source writes passages of 128 tokens at temperature 1, most from an opening word
+# such as "The" or "She". No token may come three times in a row. Three things are added:
+#
+# - *Repeats.* In three windows of ten, short spans recur, which only copying predicts.
+# - *Gaps.* In half of the batches the positions jump ahead, so that short windows reach the whole context.
+# - *Matching.* A layer computes the same with its neurons or heads in any order. Before two layers share,
+#   we pair each unit with one that is alike, or that hardly matters. A control has nothing to match.
+#
+# Distillation then lowers the forward KL divergence from the source, and each layer's relative squared
+# error from the source's output. It takes 160 steps of two windows.
+#
+# **The controls.** *Dropped* leaves out, one at a time, the layer that the loss misses least. *Pruned* keeps
+# ten heads of twelve in each layer, and the neurons that matter most in any layer. It refits the rest by
+# least squares. *Low rank* takes the factors whose error costs the least.
+#
 # **The gate.** A small network reads a token's state, and the head's logits for the 1,024 most
 # frequent words. It learns whether this loop's prediction is the last loop's.
 #
-# **Tuning.** Each kind of model tried three rates in a short pilot on validation documents, and took its
+# **Tuning.** On general text, each kind of model had four short trials on validation samples, and took
+# its best. Eight heads tied with ten. The recipe itself came from a few trials of the fold alone, on a novel
+# and a report, which are not stored. LAMBADA and WikiText-2 had no part in either.
+#
+# On the manual, each kind of model tried three rates in a short pilot on validation documents, and took its
 # best. Where that is the lowest rate in the pilot's table, a lower one might do better still. The source
 # model and the two new starts were chosen on those documents too, in trials that are not stored. *Fitted* takes the rate of
 # *split*, and the published starts all take that of *stepwise* in the ablations.
@@ -387,7 +462,8 @@ if pythia:
         Table(by_arm(pythia), f"pythia-70m. {pythia.source}"),
     )
 display(Table(by_arm(sections["pilot"]), "The pilot's validation loss"))
-display(*other_runs(sections, {"main", "ablations", "pythia", "pilot", "untrained"}))
+known = {"main", "ablations", "pythia", "pilot", "general", "general_starts", "general_tuning"}
+display(*other_runs(sections, known))
 
 # %% [markdown]
 # ### Departures from the source
@@ -395,8 +471,9 @@ display(*other_runs(sections, {"main", "ablations", "pythia", "pilot", "untraine
 # | what | the source | here |
 # |---|---|---|
 # | Model and tokens | Gemma 2B, on 15 to 60 billion tokens. | distilgpt2, on the tokens in the tables above. |
-# | Score | Accuracy on seven tasks. | Loss on held-out text, in and out of the domain. Of the seven, only part of LAMBADA, for untrained models. |
+# | Score | Accuracy on seven tasks. | Loss on held-out text, in and out of the domain. Of the seven, only part of LAMBADA, with no examples in the prompt. |
 # | What is trained | Everything. | All but the embeddings and the head, unless `train_embeddings` is set. The random controls keep the source's too. |
+# | WikiText-2 | Not scored. | The word-level form with `<unk>`, where lm-eval takes the raw one, so our perplexities are not comparable with published ones. |
 # | Softmax | Whole. | Sampled in training. |
 # | Norms and biases | Shared. | Kept for each depth in the relaxed headline arms. |
 # | The control from scratch | Of the fold's size, on 15 billion tokens. | One layer larger in the main runs, and barely trained. |
@@ -411,10 +488,12 @@ display(*other_runs(sections, {"main", "ablations", "pythia", "pilot", "untraine
 # - Our two starts get the same tokens as the others, but more computation: they read some twice. They
 #   also keep adapters, norms and biases for each depth, which the strict fold lacks.
 # - *Split* is a fold in its shape and in how it is served. But no MLP neuron works at two depths, so it
-#   is closer to pruning than to reuse, and half of each MLP call is wasted. No plain pruned model was
-#   run beside it. It needs biases, which Llama models lack; *fitted* does not.
-# - *Fitted*, the ablations, the exits, pythia and the untrained models have one seed, so they have no
-#   interval and settle no published claim.
+#   is closer to pruning than to reuse, and half of each MLP call is wasted. It
+#   needs biases, which Llama models lack; *fitted* does not.
+# - On general text, all seeds draw from one set of passages. The fold has had only minutes of training, and
+#   longer training may narrow its gap to the pruned model.
+# - *Low rank*, *dropped*, the undistilled starts, *fitted* on the manual, the ablations, the exits and pythia
+#   have one seed, so they have no interval and settle no published claim.
 # - Each speed is one pass over the queue, timed while the other core was busy. Passes that make the same
 #   calls differ by up to a fifth. Greedy text from so small a model repeats itself, and exits earlier
 #   than held-out text does. The tables give both.
@@ -445,12 +524,11 @@ Text(
 # ```
 #
 # `--params` runs `ablations.yaml` and `pythia.yaml`. The other benchmarks are `exits` and `proportions`.
-# The untrained models take the default corpus, and two files that you fetch:
+# The runs on general text read two public files from `data/language`; `docs/recursive.md` says where to get them.
 #
 # ```
-# slotlib run recursive --params params/recursive/untrained.yaml
-# python -m slotlib.studies.recursive.transfer untrained \
-#     --passages lambada_test.jsonl --text wikitext2_test.txt
+# slotlib run recursive --workers 2 --params params/recursive/general.yaml
+# slotlib run recursive --workers 2 --params params/recursive/general_starts.yaml
 # ```
 #
 # ### Audit

@@ -130,13 +130,13 @@ Finding(
     no rule, so a score above chance there would mean a leak.""",
     takeaway=f"""Modulo 97, the unseen entries are {each_seed(rule)}% right by seed. In random tables they
     are {percent(chance)} right, where chance is {percent(1 / VALUES)}. The model is too narrow to store
-    those: it gets {percent(tables.entries_right(main.only("random97_half"), "seen"))} of their seen half.""",
+    all of those: it gets {percent(tables.entries_right(main.only("random97_half"), "seen"))} of their seen half.""",
     data=tables.entries(halves),
     source=halves.source,
 )
 
 # %%
-LIMIT, FLOOR = 0.01, 1e-9
+LIMIT, FLOOR = 0.01, 1e-13
 noisy = tables.to_certify(main).only("random*")
 distances = tables.filtering(noisy)
 last = distances[distances.step == distances.step.max()]

@@ -9,6 +9,11 @@ arms:
   one: {}
 seeds: [0, 1]
 """
+STAND_INS = {
+    "dot": 'digraph {__start0 -> s; s -> s [label="a/x"]}',
+    "jsonl": '{"text": "a b", "question": "a", "choices": ["b", "c"], "answer": 0}',
+    "txt": "a b",
+}
 BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
     f"{new}: &{new} [{','.join([f'*{old}'] * 9)}]\n"
     for old, new in zip("abcdefgh", "bcdefghi", strict=True)
@@ -63,10 +68,10 @@ def test_a_bad_file_gets_one_message(refused, file, text, cause):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("params/*/*.yaml")), ids=lambda path: path.stem)
 def test_the_shipped_files_are_valid(cli, path, tmp_path, monkeypatch):
-    """A small machine stands in for each public one, which a clone does not hold."""
-    for name in re.findall(r"data/machines/[\w.-]+", path.read_text(encoding="utf-8")):
+    """A small file stands in for each public one, which a clone does not hold."""
+    for name in re.findall(r"data/\w+/[\w.-]+", path.read_text(encoding="utf-8")):
         monkeypatch.chdir(tmp_path)
-        save(tmp_path / name, 'digraph {__start0 -> s; s -> s [label="a/x"]}')
+        save(tmp_path / name, STAND_INS[name.rpartition(".")[2]])
     assert json.loads(cli("check", path, "--study", path.parent.name).out)
 
 

@@ -51,7 +51,3 @@ def test_the_share_of_multiplications_is_that_of_the_matrices(sections):
     adapters = sum(part.rank * sum(part.weight.shape) for part in parts)
     share = 1 + adapters / sum(part.weight.numel() for part in parts)
     assert tables.work_share(split, full) == pytest.approx(share, abs=2e-3)
-
-
-def test_the_untrained_starts_were_scored_on_other_text(sections):
-    assert list(tables.untrained_transfer(sections).arm) == ["full", "split", "fitted"]

@@ -178,6 +178,18 @@ def test_a_conversion_is_a_run_and_saves_exports_and_counts(llama, text, tmp_pat
     assert model.generate("ab", new_tokens=3) == model.tokenizer.decode(written[0, 2:])
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_on_cuda_the_source_writes_and_teaches(llama, text, tmp_path, monkeypatch):
+    monkeypatch.setattr(samples, "TOKENS_ON_A_GPU", 128)
+    base = in_memory.GENERAL | KINDS["pruned"] | SMALL | {"match": False, "gaps": 1}
+    base |= {"model": llama, "other_text": str(text), "eval_windows": 2}
+    here, there = (
+        slotlib.sweep("recursive", {"arm": {"device": device}}, base, out=tmp_path / device)
+        for device in ("cpu", "cuda")
+    )
+    assert there.frame().loss[0] == pytest.approx(here.frame().loss[0], abs=1e-2)
+
+
 def test_the_published_arm_has_the_settings_of_a_conversion(tmp_path, monkeypatch):
     monkeypatch.setattr("slotlib.studies.recursive.task_files.hash_of", lambda files: "any")
     monkeypatch.setattr(STUDY.settings, "require_sources", lambda self: None)

@@ -37,11 +37,6 @@ def results(base, tmp_path_factory):
     return slotlib.sweep("recursive", TEST["arms"], longer, out=tmp_path_factory.mktemp("runs"))
 
 
-@pytest.mark.parametrize("path", sorted(PARAMS.glob("*.yaml")), ids=lambda path: path.stem)
-def test_every_params_file_is_valid(cli, path):
-    assert cli("check", path).status == 0
-
-
 @pytest.mark.parametrize(
     ("values", "cause"),
     [

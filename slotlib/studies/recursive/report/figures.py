@@ -4,7 +4,7 @@ from itertools import cycle
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, PercentFormatter
+from matplotlib.ticker import LogLocator
 
 from ....report import Estimate, Results, label, plots
 from ..checks import scores
@@ -42,22 +42,6 @@ def loss_by_size(results: Results) -> Figure:
         axes.plot(runs.million_parameters, runs.loss, marker, color=colour, label=label(arm))
     plots.label_axes(axes, "million parameters, embeddings included", LOSS)
     plots.add_legend(figure)
-    return figure
-
-
-def transfer_scores(rows: pd.DataFrame) -> Figure:
-    figure, (words, loss) = plots.new_figure(1.4 + 0.4 * len(rows), columns=2)
-    if len(rows):
-        names, right = [*map(label, rows.arm)], rows["last words"]
-        colours = [plots.GREY if arm == "full" else plots.BLUE for arm in rows.arm]
-        spread = [right - rows["last words, low"], rows["last words, high"] - right]
-        words.barh(names, right, xerr=spread, color=colours, ecolor=plots.INK)
-        loss.barh(names, rows.loss, color=colours)
-    words.xaxis.set_major_formatter(PercentFormatter(1.0, decimals=0))
-    for axes, name in ((words, "last words right"), (loss, "loss, nats a token")):
-        axes.grid(False, axis="y")
-        plots.label_axes(axes, name)
-    words.invert_yaxis()
     return figure
 
 

@@ -2,37 +2,36 @@
 
 import pandas as pd
 
-from ....report import Results, Sections, Summary, claim, label, number, percent
-from . import figures
+from ....report import Results, Sections, Summary, claim, counted, label, number, percent
+from . import general
 from .claims import claims
-from .tables import best_published_gap, by_exit, figure_of, gap, size_share, work_share
+from .tables import by_exit, figure_of, size_share
 
 __all__ = ["claims", "loop_gains", "summary"]
 
 
 def summary(sections: Sections) -> Summary:
-    main = sections["main"]
-    full, split, fitted = map(main.only, ("full", "split", "fitted"))
-    theirs, size = best_published_gap(main), size_share(fitted, full, "non_embedding_parameters")
-    shown = main.where(lambda run: run.settings["exits"] == "none")
-    seeds = "on one seed" if len(fitted.runs) == 1 else f"over {len(fitted.runs)} seeds"
+    runs = sections["general"]
+    source, fitted, pruned = map(runs.only, ("source", "fitted", "pruned"))
+    behind = [general.above(fitted, pruned, task) for task in general.TEXTS]
+    lost = [general.above_source(own, source, "lambada").mean for own in (fitted, pruned)]
+    words = [percent(general.last_words(own), 0) for own in (fitted, pruned, source)]
+    size = size_share(fitted, source, "non_embedding_parameters")
     return Summary(
         "Recursive: how cheaply can a pretrained model be folded into a loop?",
         claim(
-            gap(split, full).max < gap(fitted, full).mean < theirs,
-            f"""**A fold that first reads some text loses less, above all on text of that kind.**
-            Given the same short training, our *fitted* fold's loss is
-            {number(gap(fitted, full).mean, 2)} nats a token above the full model's, {seeds}, with
-            {percent(size, 0)} of its layers' parameters; on other text the gap is
-            {number(gap(fitted, full, "other_text_loss").mean, 2)}. The better published recipe is
-            smaller, and ends {number(theirs, 2)} above on the training corpus. Our *split* ends
-            {number(gap(split, full).mean, 2)} above there, but it prunes the MLPs, shares none of
-            their neurons, and does {percent(work_share(split, full), 0)} of the full layers'
-            multiplications.""",
+            all(gap.mean > gap.margin for gap in behind),
+            f"""**In minutes, but pruning to the same size does better.** Our fold keeps
+            {percent(size, 0)} of the parameters in distilgpt2's layers, and is fitted to text that
+            the model writes itself. Its loss on LAMBADA's text is then {number(lost[0], 2)} nats a
+            token above the source's, over {counted(len(fitted.runs), "seed")}. A model with heads
+            and neurons pruned, given the same text and training, is {number(lost[1], 2)} above.
+            The fold gets {words[0]} of the passages' last words right, the pruned model
+            {words[1]}, and the source {words[2]}.""",
         ),
-        figures.loss_by_size(shown),
-        f"Six layers folded into three that run twice. Lower is better. {shown.source}",
-        "recursive_size",
+        general.beside_source(runs, source),
+        f"Six layers folded into three that run twice, beside three controls. {runs.source}",
+        "recursive_general",
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ....report import Estimate, Results, Sections, difference, label, number
+from ....report import Estimate, Results, difference, label, number
 from ..checks import COLUMNS, scores
 from . import published
 
@@ -37,13 +37,6 @@ def work_share(folded: Results, full: Results) -> float:
     """Of the multiplications in the full model's layers. A shared weight works in every loop."""
     loops = folded.runs[0].settings["loops"] if folded else np.nan
     return size_share(folded, full, "non_embedding_parameters") + 1 - 1 / loops
-
-
-def untrained_transfer(sections: Sections) -> pd.DataFrame:
-    """The rows of the benchmark `transfer` that score the section `untrained`."""
-    rows = sections.benchmark("transfer")[0]
-    names = [run.record["run"] for run in sections["untrained"].runs]
-    return rows[rows.run.isin(names)] if len(rows) else rows
 
 
 def exit_gap(results: Results, other: Results, last: bool) -> Estimate:
