@@ -160,7 +160,9 @@ Finding(
 )
 
 # %%
-shown = ["mod31", "S5", "parity", "cycle_navigation", "modular_arithmetic", "TCP_server"]
+shown = ["mod31", "S5", "parity", "cycle_navigation", "modular_arithmetic", "mosquitto"]
+trivial = [w for w in compared if accuracy(controls.only(w), LONGEST, "best_guess").min == 1]
+unsharpened = accuracy(tables.ours(controls), LONGEST, "unsharpened")
 longer = {
     tables.name(arm.removesuffix("_lstm_longer")): controls.only(arm)
     for arm in controls.only("*_lstm_longer").arms
@@ -178,11 +180,15 @@ Finding(
         "Accuracy by length",
     ),
     figure=figures.accuracy_by_length(controls, shown),
-    how_to_read="""The score is the share of right answers over the second half of a random input. A dot is a
+    how_to_read="""The score is the share of right answers over the second half of random inputs, 40,000 steps in all
+    at each length. A dot is a
     seed. Each control has our learner's counterexamples, and its CPU time or ten seconds, whichever is
     longer. DeltaNet is a linear recurrent layer, here allowed negative eigenvalues.""",
     takeaway=f"""At length {LONGEST:,}, no seed makes an error on {len(exact["lstm"])} of {len(compared)} worlds
     for the LSTM, {len(exact["deltanet"])} for DeltaNet and {len(exact["transformer"])} for the transformer.
+    On {len(trivial)} of those worlds a guess with no memory does the same. Ours needs its sharpening: without
+    it, the worst run falls to {percent(unsharpened.min)}.
+
     These budgets are small. With 100 seconds, the LSTM's scores at lengths 40 and {LONGEST:,} are:
     {with_more_time}. Ours has the form of the problem built in, and the controls do not.""",
     data=tables.by_length(

@@ -11,6 +11,7 @@ from ....report import Results, plots
 from . import tables
 
 COLOURS = dict(zip(tables.MODELS.values(), plots.PALETTE, strict=False))
+SHORTEST = 40
 PLAIN = FuncFormatter(lambda value, _: f"{value:,g}")
 
 
@@ -71,12 +72,12 @@ def accuracy_by_length(controls: Results, worlds: Sequence[str]) -> Figure:
     for axes, world in zip(panels, worlds, strict=True):
         models = tables.by_model(controls, world).items()
         for (model, own), marker in zip(models, plots.MARKERS, strict=False):
-            scores = tables.by_length(own)
+            scores = tables.by_length(own).query(f"length >= {SHORTEST}")
             plots.seed_line(
                 axes, scores, "length", "accuracy", model, COLOURS[model], marker, False
             )
         guess = tables.by_length(controls.only(world)).groupby("length").best_guess.mean()
-        axes.plot(guess, ":", color=plots.GREY, label="best guess with no memory")
+        axes.plot(guess[guess.index >= SHORTEST], ":", color=plots.GREY, label="best guess with no memory")
         axes.set_title(tables.name(world), fontsize=plots.FONT)
         axes.set_xlim(25, 16_000)
         _log_axis(axes)
