@@ -145,7 +145,7 @@ def tables_picture(model: RegisterModel, world: World) -> str:
     colours = np.array([_rgb(value, 0.6) for value in range(len(world.values))], np.uint8)
     corner = f", for the first {size} values" * (size < len(world.values))
     parts = [
-        _text(10, 14, f"Rows are y and columns z{corner}."),
+        _text(10, 14, f"A row is the first operand{corner}."),
         _text(10, 30, "A colour is a value; black is wrong."),
     ]
     for number, (name, table) in enumerate(world.operations.items()):
