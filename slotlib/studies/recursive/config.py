@@ -1,6 +1,6 @@
 """The settings of one `recursive` run, and of generating text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -19,13 +19,12 @@ from ...lab import (
     split_list,
 )
 from ...nets import corpora
-from ...nets.decoder import Decoder
-from . import huggingface, task_files
+from . import footprint, huggingface, task_files
 from .models.calibration import CALIBRATED, Calibrated
 from .models.controls import CONTROLS, room_for_neurons
 from .models.conversion import AdapterInit, Init
 from .models.exits import DeepKeys
-from .models.folded import Folded, Folding, RelaxedLinear
+from .models.folded import Folded, Folding
 from .models.losses import ExitWeighting
 from .models.scheduler import Batching
 
@@ -39,7 +38,6 @@ SAMPLES = "samples"
 TASKS = ("lambada", "piqa", "arc_easy", "wikitext")
 CORPORA = ("text", "other_text")
 OPTIMIZING = ("lr", "warmup_share", "weight_decay", "max_grad_norm", "log_every")
-TOKENS_AT_ONCE = 512  # In scoring.
 
 
 def _rank(value: Any) -> Any:
@@ -143,8 +141,7 @@ class RecursiveSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _hash_own_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        on_disk = [name for name in CORPORA if values.get(name) != SAMPLES]
-        values = corpora.with_corpus_hashes(corpora.with_hashes(values, ["model"]), on_disk)
+        values = corpora.with_corpus_hashes(corpora.with_hashes(values, ["model"]), CORPORA)
         files = {
             name: str(values[name]) for name in TASKS if isinstance(values.get(name), str | Path)
         }
@@ -184,6 +181,11 @@ class RecursiveSettings(Settings):
     @property
     def reads_text(self) -> bool:
         return self.init in (*CALIBRATED, *CONTROLS)
+
+    @property
+    def writes_its_text(self) -> bool:
+        """A user's own folder of that name has become a whole path by now, and so comes first."""
+        return self.text == SAMPLES
 
     @property
     def is_thinned(self) -> bool:
@@ -244,7 +246,7 @@ class RecursiveSettings(Settings):
             (self.layers is None and not self.is_thinned, ["loops"]),
             (self.is_thinned, ["keep"]),
             (self.init in CALIBRATED, ["match"]),
-            (self.text == SAMPLES, ["sample_windows"]),
+            (self.writes_its_text, ["sample_windows"]),
             (self.lambada or self.piqa or self.arc_easy, ["eval_examples"]),
             (self.wikitext, ["eval_articles"]),
             (any(getattr(self, name) is None for name in RANKS.values()), ["rank"]),
@@ -261,54 +263,22 @@ class RecursiveSettings(Settings):
         ]
         return [name for is_read, names in read if not is_read for name in names]
 
-    def training_needs(self, model: Folded, teacher: int = 0) -> tuple[float, str]:
-        shape, weights = model.source_shape, model.parameter_counts()["parameters"]
-        words = min(shape.vocabulary, self.frequent_words + self.sampled_words)
-        ranks = sum(part.rank for part in model.modules() if isinstance(part, RelaxedLinear))
-        token = shape.layers * (20 * shape.width + 3 * shape.mlp_width)
-        token += self.loops * (4 * words + ranks)
-        # With a prefix, every row has its own copy of it, and every layer keeps a mask.
-        mask = self.context * (self.context + self.prefix) if self.prefix else 0
-        row = self.context * token + 2 * shape.layers * self.prefix * shape.width
-        step = self.batch_size * row + shape.layers * mask
-        return 5 * weights + teacher + step, "lower batch_size, context, rank or prefix"
-
-    def _memory_needs(self, model: Folded) -> Iterator[tuple[float, str]]:
-        """Each phase's peak, in numbers of four bytes, and what would lower it."""
-        shape, weights = model.source_shape, model.parameter_counts()["parameters"]
-        with torch.device("meta"):
-            source = sum(each.numel() for each in Decoder(shape).parameters())
-        yield 2 * source + weights, "take a smaller model"
-        yield self.training_needs(model, source if self.distill != "none" else 0)
-
-        if self.text == SAMPLES:
-            yield source + 8 * self.sample_windows * self.context, "lower sample_windows"
-
-        if self.reads_text:
-            states = self.context * (shape.layers * shape.width + 3 * shape.mlp_width)
-            moments = (3 * shape.layers + 20) * shape.mlp_width**2
-            yield self.calibration_windows * states + moments, "lower calibration_windows"
-
-        held_out = max(self._most_held_out(name) for name in CORPORA)
-        scored = min(self.eval_windows * self.context, held_out) * (6 + 10 * self.loops)
-        logits = 2 * max(TOKENS_AT_ONCE, self.context) * shape.vocabulary
-        yield 2 * weights + logits + scored, "lower eval_windows or context"
-
-    def _most_held_out(self, name: str) -> int:
-        if getattr(self, name) == SAMPLES:
-            return self.eval_windows * self.context
-        corpus = corpora.read_corpus(getattr(self, name), getattr(self, f"{name}_hash"))
-        return corpus.most_tokens(self.eval_split)
+    def most_scored_tokens(self) -> int:
+        asked = self.eval_windows * self.context
+        if self.writes_its_text:
+            return asked
+        texts = (corpora.read_corpus(getattr(self, n), getattr(self, f"{n}_hash")) for n in CORPORA)
+        return min(asked, max(corpus.most_tokens(self.eval_split) for corpus in texts))
 
     def gpu_gigabytes(self) -> float:
-        return 4 * max(numbers for numbers, _ in self._memory_needs(self.outline())) / 1e9
+        return 4 * max(numbers for numbers, _ in footprint.needs(self, self.outline())) / 1e9
 
     def require_sources(self) -> None:
         model = self.outline()
         if self.context > model.source_shape.context:
             raise BadInput(f"context must be at most the model's, {model.source_shape.context:,}")
         with named_faults():
-            for numbers, remedy in self._memory_needs(model):
+            for numbers, remedy in footprint.needs(self, model):
                 require_memory(4 * numbers / 1e9, remedy)
         if task_files.read_all(self.task_paths):
             optional("lm_eval", "scores")

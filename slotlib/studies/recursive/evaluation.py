@@ -14,7 +14,8 @@ from ...nets import pretrained
 from ...nets.decoder import Hidden, Tokens
 from . import task_files
 from .build import load_trained, starting_model
-from .config import TOKENS_AT_ONCE, RecursiveSettings
+from .config import RecursiveSettings
+from .footprint import TOKENS_AT_ONCE
 from .models.exits import DeepKeys, Leaves, gate_leaves, states_with_exits
 from .models.folded import Folded
 from .scoring import score_examples

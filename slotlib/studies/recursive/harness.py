@@ -22,6 +22,7 @@ from torch import Tensor
 
 from ...nets.decoder import Decoder, Hidden
 from ...nets.preparation import SILENT, Progress
+from .footprint import TOKENS_AT_ONCE
 from .task_files import Document
 
 DEFINITIONS = {
@@ -30,7 +31,6 @@ DEFINITIONS = {
     "arc_easy": "arc/arc_easy.yaml",
     "wikitext": "wikitext/wikitext.yaml",
 }
-TOKENS_AT_ONCE = 512
 # A context's tokens, and the tokens after it that are scored.
 Pair = tuple[Sequence[int], Sequence[int]]
 Read = tuple[Float[Tensor, " token"], Bool[Tensor, " token"]]

@@ -23,6 +23,7 @@ from ...nets.corpora import read_corpus
 from .build import build_model
 from .config import CONVERSION, OPTIMIZING, SAMPLES, RecursiveSettings
 from .evaluation import EVALUATION_SEED, read_loops
+from .footprint import training_need
 from .models.folded import Folded
 from .teacher import Teacher
 from .texts import text_windows, tokenized
@@ -58,9 +59,11 @@ def _only(settings: Mapping[str, Any], known: tuple[str, ...], what: str) -> Non
 
 def conversion_settings(model: str, settings: Mapping[str, Any]) -> RecursiveSettings:
     s = RecursiveSettings.parse({"model": model, "train_steps": 0, **settings})
-    if s.reads_text and settings.get("text", SAMPLES) == SAMPLES:
+    if s.reads_text and ("text" not in settings or s.writes_its_text):
         _only(settings, (*CONVERSION, *DISTILLATION), "a conversion")
         s = RecursiveSettings.parse({"model": model, **GENERAL, **settings})
+        # Even where the current folder has a file of that name.
+        s = s.model_copy(update={"text": SAMPLES, "text_hash": ""})
     else:
         _only(settings, CONVERSION, "a conversion" + " that is given text" * s.reads_text)
     if s.reads_text:
@@ -92,7 +95,7 @@ def finetuning_settings(
     s = RecursiveSettings.parse({**usual, **settings, "text": text})
     if s.context > model.shape.context:
         raise BadInput(f"context must be at most the model's, {model.shape.context:,}")
-    numbers, remedy = s.training_needs(model, model.parameter_counts()["parameters"])
+    numbers, remedy = training_need(s, model, model.parameter_counts()["parameters"])
     with named_faults():
         require_memory(4 * numbers / 1e9, remedy)
     return s

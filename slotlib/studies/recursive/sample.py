@@ -4,11 +4,11 @@ import pandas as pd
 
 from ...lab import Table
 from ...nets.excerpts import excerpts
-from .config import SAMPLES, RecursiveSettings
+from .config import RecursiveSettings
 
 
 def sample(s: RecursiveSettings) -> Table:
-    if s.text == SAMPLES:
+    if s.writes_its_text:
         return Table(
             pd.DataFrame({"to predict, token by token": [f"passages that {s.model} writes"]})
         )

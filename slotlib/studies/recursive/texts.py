@@ -49,7 +49,7 @@ def training_windows(
 ) -> tuple[Windows, float]:
     """With the CPU-seconds that the source took to write them. A run keeps those, to resume on."""
     s, path = job.settings, job.folder / START / "samples.safetensors"
-    if s.text != SAMPLES:
+    if not s.writes_its_text:
         return text_windows(s, "train", progress=progress), 0.0
     if not path.exists():
         passages, took = own_passages(

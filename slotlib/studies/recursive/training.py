@@ -23,7 +23,7 @@ from ...nets.decoder import Hidden
 from ...nets.preparation import Progress, tokenizing_seconds
 from ...nets.windows import Windows
 from .build import calibration_seconds, starting_model, trained_parts
-from .config import SAMPLES, RecursiveSettings
+from .config import RecursiveSettings
 from .models.batches import varied
 from .models.folded import Folded
 from .models.losses import DIVERGENCES, Candidates, LogShares, exit_weights, state_error
@@ -32,7 +32,7 @@ from .texts import text_facts, text_windows, training_windows
 
 
 def _reading_cost(s: RecursiveSettings) -> float:
-    if s.text == SAMPLES:
+    if s.writes_its_text:
         return s.sample_windows * s.context / 600
     return tokenizing_seconds(read_corpus(s.text, s.text_hash).documents)
 
@@ -145,7 +145,7 @@ def train(job: Job[RecursiveSettings]) -> dict[str, Any]:
     s, parent = job.settings, job.parent_folder if job.settings.continues else None
     reading, calibrating, stepping = phases(s, job.advance, parent is not None)
     windows, sampling_seconds = training_windows(job, reading)
-    for other in (True,) if s.text == SAMPLES else (False, True):
+    for other in (True,) if s.writes_its_text else (False, True):
         text_windows(s, s.eval_split, other)  # Too little text should fail before training.
     model, earlier = (
         starting_model(job, calibrating),

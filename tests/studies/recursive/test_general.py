@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import transformers
-from helpers import ROOT
+from helpers import ROOT, save
 from tiny_models import FAMILIES, random_tokens, save_with_tokenizer, their_model
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -197,6 +197,17 @@ def test_the_published_arm_has_the_settings_of_a_conversion(tmp_path, monkeypatc
     s = next(run.settings for run in plan.runs if run.arm == "fitted")
     asked = in_memory.conversion_settings(s.model, KINDS["fitted"] | {"rank": 72})
     assert asked.identity(evaluation=False) == s.identity(evaluation=False)
+
+
+def test_a_users_folder_named_samples_is_read_only_when_it_is_named(llama, text, monkeypatch):
+    monkeypatch.chdir(text.parent)
+    save(text.with_name("samples") / "own.txt", text.read_text())
+    own = {"init": "fitted", "context": 16}
+    named, usual = (
+        in_memory.conversion_settings(llama, own | x) for x in ({"text": "samples"}, {})
+    )
+    assert (named.writes_its_text, named.train_steps, named.match) == (False, 0, False)
+    assert usual.writes_its_text and not usual.text_hash
 
 
 def test_further_training_helps_resumes_and_keeps_the_sharing(

@@ -18,7 +18,9 @@ from slotlib.studies.recursive.texts import text_windows
 OTHER_VALUES = {"loops": 3, "rank": 3, "adapter_init": "zero", "calibration_windows": 3}
 OTHER_VALUES |= {"batch_size": 3, "frequent_words": 9, "sampled_words": 9, "lr": 0.1}
 OTHER_VALUES |= {"warmup_share": 1, "weight_decay": 1, "max_grad_norm": 0, "log_every": 1}
-OTHER_VALUES |= {"distill_weight": 9, "gate_lr": 1, "eval_thresholds": [0.1]}
+OTHER_VALUES |= {"distill_weight": 9, "gate_lr": 1, "eval_thresholds": [0.1], "keep": 0.3}
+OTHER_VALUES |= {"match": True, "sample_windows": 3, "repeats": 1, "gaps": 1, "text_weight": 2}
+OTHER_VALUES |= {"state_weight": 0, "eval_examples": 1, "eval_articles": 1}
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +61,10 @@ def test_unread_settings_change_nothing(base, tmp_path, own, some):
     assert list(first.table("texts").name) == ["=1+1"] * 2
 
 
-def test_an_arm_that_uses_everything_has_no_unread_setting():
+def test_a_fold_that_uses_everything_leaves_only_a_controls_setting_unread():
     own = {"init": "fitted", "rank": 2, "exits": "weighted", "self_distill": True}
-    assert not list(RecursiveSettings.parse(own).unread())
+    own |= {"text": "samples", "piqa": __file__, "wikitext": __file__}
+    assert list(RecursiveSettings.parse(own).unread()) == ["keep"]
 
 
 def test_each_seed_samples_its_own_words_and_only_those_runs_are_renamed(
@@ -123,5 +126,5 @@ def test_progress_moves_while_a_start_reads_text(base, tmp_path):
     settings = RecursiveSettings.parse(base | own)
     text_windows(settings, "train")
     STUDY.train(Job(settings, 0, torch.device("cpu"), tmp_path, advance=shares.append))
-    assert len(shares) == 2 + 3  # The batches, and then the shared layers.
+    assert len(shares) == 2 + 3 * 7  # The batches, and then the shared matrices.
     assert shares == sorted(set(shares))

@@ -47,7 +47,7 @@ def results(base, tmp_path_factory):
         ({"text": "python-docstring"}, "did you mean 'python-docstrings'"),
         ({"init": "split"}, "init split needs own_norms"),
         ({"init": "split", "own_norms": True}, "take init fitted"),
-        ({"init": "fit"}, "init must be .*'random', 'fitted' or 'split', not 'fit'"),
+        ({"init": "fit"}, "init must be .*'fitted', 'split', .* or 'low_rank', not 'fit'"),
         ({"layers": 4}, "layers needs recursive: false"),
         ({"layers": 7, "recursive": False}, "at most the model's 6"),
         ({"distill": "jsd"}, "needs a teacher"),

@@ -77,7 +77,9 @@ def accuracy_by_length(controls: Results, worlds: Sequence[str]) -> Figure:
                 axes, scores, "length", "accuracy", model, COLOURS[model], marker, False
             )
         guess = tables.by_length(controls.only(world)).groupby("length").best_guess.mean()
-        axes.plot(guess[guess.index >= SHORTEST], ":", color=plots.GREY, label="best guess with no memory")
+        axes.plot(
+            guess[guess.index >= SHORTEST], ":", color=plots.GREY, label="best guess with no memory"
+        )
         axes.set_title(tables.name(world), fontsize=plots.FONT)
         axes.set_xlim(25, 16_000)
         _log_axis(axes)
