@@ -11,8 +11,15 @@ from typer import Argument, Option, echo
 from .lab.errors import BadInput
 from .lab.running.commands import Out, name_value_pairs, out_folder
 
+
+def _checked_seed(seed: int) -> int:
+    from .lab.settings.params import parse_seeds
+
+    return parse_seeds([seed])[0]
+
+
 app = typer.Typer()
-Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1)]
+Seed = Annotated[int, Option(metavar="N", callback=_checked_seed)]
 Given = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see the manual.")
 ]

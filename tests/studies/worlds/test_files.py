@@ -113,7 +113,7 @@ def test_a_faulty_world_gets_one_message_and_starts_nothing(refused, tmp_path, o
         (["nothing.yaml"], "neither a file nor one of"),
         (["."], "cannot read"),
         (["mod:5", "--seconds", "0"], "seconds must be above 0"),
-        (["mod:5", "--seed", "-1"], "--seed"),
+        (["mod:5", "--seed", "-1"], "seeds must be whole numbers"),
         (["mod:5", "--set", "model=lstm"], "cannot be certified"),
         (["parity", "--set", "held_out=0.5", "--set", "rounds=1"], "not a machine"),
     ],
