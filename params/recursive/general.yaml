@@ -1,5 +1,5 @@
 # What `convert` gives with no text, beside three controls of its size that share nothing. Each has
-# the settings that won its trials in general_tuning.yaml, and the best of them has three seeds.
+# the settings that won its trials in general_tuning.yaml, and the one that did best there has three seeds.
 # docs/recursive.md says where to get the files.
 section: general
 base:
