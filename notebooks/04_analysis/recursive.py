@@ -118,6 +118,7 @@ Headlines(
 
 # %%
 behind = [general.above(folded, pruned, task) for task in general.TEXTS]
+sizes = source.settings.get("source", {})
 minutes = folded.fact("total_cpu_seconds").max / 60
 right = {arm: percent(general.last_words(converted.only(arm))) for arm in converted.arms}
 Finding(
@@ -128,11 +129,11 @@ Finding(
         "A fold beside three other ways to shrink a model",
     ),
     figure=general.beside_source(converted, source),
-    how_to_read="""*Fitted* is what `convert` gives when you name no text: a fold that is fitted to passages
+    how_to_read=f"""*Fitted* is what `convert` gives when you name no text: a fold that is fitted to passages
     which distilgpt2 writes itself, and then distilled from it on them. The controls get the same passages,
     steps and tuning. *Pruned* lacks some heads and MLP neurons, *low rank* factors every matrix, and
-    *dropped* lacks two whole layers. The scores are lm-eval's, on the first passages of LAMBADA (Paperno
-    et al., 2016) and the first articles of WikiText-2's test part (Merity et al., 2016), whose windows
+    *dropped* lacks two whole layers. The scores are lm-eval's, on the first {sizes.get("eval_examples")} passages of LAMBADA (Paperno
+    et al., 2016) and the first {sizes.get("eval_articles")} articles of WikiText-2's test part (Merity et al., 2016), whose windows
     fill the model's context. The table's intervals are over examples.""",
     takeaway=claim(
         bool(source and folded and pruned),
@@ -169,14 +170,15 @@ by_start = {
     for arm in ("whole", "docstrings", "no_match", "no_gaps")
     for task in general.TEXTS
 }
+start_losses = tables.loss(converted.only("fitted_start"))
 with_repeats, without = (
     general.last_words(starts.only(arm), "word_loss", True).mean for arm in ("whole", "no_repeats")
 )
 Finding(
     name="recursive_copying",
     title=claim(
-        seen > 2 * unseen,
-        "What a fold loses most is copying a word from earlier in the passage",
+        seen > unseen,
+        "A fold loses more on a word that it could copy from its passage than on others",
         "What each part of the calibration is worth",
     ),
     figure=general.beside_source(starts, source),
@@ -192,7 +194,8 @@ Finding(
         On all of LAMBADA's text, the start is {by_start["whole", "lambada"]} nats above the source. It is
         {by_start["no_match", "lambada"]} without matching, and {by_start["docstrings", "lambada"]} from
         docstrings. On WikiText-2's long windows it is {by_start["whole", "wikitext"]} above, and
-        {by_start["no_gaps", "wikitext"]} without gaps.""",
+        {by_start["no_gaps", "wikitext"]} without gaps. These are single seeds, and the whole start's held-out
+        loss varies by {number(start_losses.max - start_losses.min, 2)} over three, so a smaller difference means little.""",
     ),
     data=general.copying(starts + converted.only("fitted", *general.CONTROLS), source),
     source=starts.source,

@@ -1,4 +1,5 @@
-# What each part of the calibration is worth, before any distillation.
+# What each part of the calibration is worth, before any distillation. The unread settings of
+# distillation make `whole` the very run that general.yaml starts from.
 section: general_starts
 base:
   model: distilbert/distilgpt2
