@@ -63,5 +63,6 @@ def training_windows(
 def text_facts(s: RecursiveSettings, other: bool = False) -> dict[str, object]:
     text, text_hash = (s.other_text, s.other_text_hash) if other else (s.text, s.text_hash)
     if text == SAMPLES:
-        return {"name": text, "licence": "written by the source", "documents": s.sample_windows}
+        described = {"name": text, "licence": "written by the source", "sha256": "not a file"}
+        return described | {"documents": s.sample_windows}
     return read_corpus(text, text_hash).facts()
