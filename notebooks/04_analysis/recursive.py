@@ -176,18 +176,14 @@ with_repeats, without = (
 )
 Finding(
     name="recursive_copying",
-    title=claim(
-        seen > unseen,
-        "A fold loses more on a word that it could copy from its passage than on others",
-        "What each part of the calibration is worth",
-    ),
+    title="What each part of the calibration is worth",
     figure=general.beside_source(starts, source),
     how_to_read="""These folds are calibrated and not yet distilled. *Whole* is the start of *fitted* above, and
     three others each lack one of its parts, which the method describes. *Docstrings* has none of them, and
     reads Python's docstrings. The table gives nats above the source, for these and for the models above.""",
     takeaway=claim(
         bool(starts and folded),
-        f"""Where LAMBADA's last word stands earlier in its passage, the distilled fold loses {number(seen, 2)}
+        f"""{claim(seen > unseen, "Copying suffers most.", "")} Where LAMBADA's last word stands earlier in its passage, the distilled fold loses {number(seen, 2)}
         nats on it, and elsewhere {number(unseen, 2)}. Calibration text that repeats itself changes the start's
         loss on those earlier words from {number(without, 2)} to {number(with_repeats, 2)}.
 

@@ -176,7 +176,7 @@ Finding(
     title=claim(
         accuracy(tables.ours(controls), LONGEST).min == 1
         and 0 < len(exact["lstm"]) < len(compared),
-        "An LSTM also tracks the smaller worlds; ours makes no error on any",
+        "An LSTM tracks some of the worlds; ours makes no error on any",
         "Accuracy by length",
     ),
     figure=figures.accuracy_by_length(controls, shown),

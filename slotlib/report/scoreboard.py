@@ -78,6 +78,7 @@ class Scoreboard:
             f"<h4>{html.escape(study.capitalize())}</h4><p>{self._tally(study)}</p>"
             f'<ul class="scoreboard">{"".join(map(self._row, own))}</ul>'
             for study, own in self.by_study.items()
+            if own
         )
 
     def _repr_markdown_(self) -> str:

@@ -196,7 +196,7 @@ def test_the_whole_sequence_leaves_no_finding_standing(cli, base, tmp_path, only
         word for key in ("model", "text", "other_text") for word in ("--set", f"{key}={base[key]}")
     ]
     assert cli("run", "--params", PARAMS / "test.yaml", *own, "--out", tmp_path).status == 0
-    finding = "pruning beats sharing"
+    finding = "starts that read text lose less"
     assert finding in (ROOT / "outputs" / "report.html").read_text(encoding="utf-8")
     assert finding not in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert cli("audit", "--out", tmp_path).status == 0

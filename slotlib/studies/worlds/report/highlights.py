@@ -1,6 +1,6 @@
-"""The study in the report's first chapter. It has no source paper, and so no published claims."""
+"""The study in the report's first chapter."""
 
-from ....report import Sections, Summary, claim, number
+from ....report import Claim, Sections, Summary, claim, number
 from . import figures, tables
 
 LONGEST = 10_000
@@ -27,3 +27,8 @@ def summary(sections: Sections) -> Summary:
         f"The time until each model was certified. {every.source}",
         "worlds_certified",
     )
+
+
+def claims(sections: Sections) -> list[Claim]:
+    """It has no source paper. The overview that release 0.1.0 copied asks every study for these."""
+    return []
