@@ -20,8 +20,8 @@ base:
 arms:
   gpt2_fitted: {model: &gpt2 openai-community/gpt2, init: fitted, rank: 72, own_norms: true, match: true}
   gpt2_pruned: {model: *gpt2, init: pruned, recursive: false, heads: 10}
-  gpt2_source: {model: *gpt2, loops: 1, train_steps: 0}
+  gpt2_source: {model: *gpt2, loops: 1, train_steps: 0, sample_windows: 1}
   smollm2_fitted: {model: &smollm2 HuggingFaceTB/SmolLM2-135M, init: fitted, rank: 50, own_norms: true, match: true}
   smollm2_pruned: {model: *smollm2, init: pruned, recursive: false}
-  smollm2_source: {model: *smollm2, loops: 1, train_steps: 0}
+  smollm2_source: {model: *smollm2, loops: 1, train_steps: 0, sample_windows: 1}
 seeds: [0]
