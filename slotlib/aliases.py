@@ -31,6 +31,7 @@ HOMES: dict[str, tuple[str, ...]] = {
     **_moved("lab", "lab.speed", "benchmark timing"),
     **_moved("lab", "report", "plots markup chapter pipeline"),
     **_moved("studies.slots", "lab.code", "fingerprint"),
+    **_moved("studies.recursive", "nets", "huggingface families"),
     "nets.rows": ("nets.placement",),
     "lab.settings": ("lab.settings.values",),
     "lab.store": ("lab.store.runs",),

@@ -6,9 +6,11 @@ from .errors import optional as optional
 from .errors import unknown_name as unknown_name
 from .errors import warn as warn
 from .files import describe_file as describe_file
+from .files import new_folder as new_folder
 from .files import read_bytes as read_bytes
 from .files import read_record as read_record
 from .files import read_user_text as read_user_text
+from .files import require_new as require_new
 from .files import short_hash as short_hash
 from .files import write_bytes as write_bytes
 from .files import write_record as write_record

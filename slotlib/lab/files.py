@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -62,6 +63,27 @@ def table_text(table: "pd.DataFrame") -> str:
 
 def write_table(path: Path, table: "pd.DataFrame") -> None:
     write_text(path, table_text(table))
+
+
+def require_new(folder: str | Path) -> Path:
+    target = Path(folder).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise BadInput(f"{folder} already exists and is not an empty folder; choose another")
+    return target
+
+
+@contextmanager
+def new_folder(folder: str | Path) -> Iterator[Path]:
+    """Filled beside its place and then renamed, so that it is there whole or not at all."""
+    target = require_new(folder)
+    partial = target.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        with writing(target):
+            partial.mkdir(parents=True)
+            yield partial
+            partial.replace(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def ensure_writable(folder: Path) -> None:

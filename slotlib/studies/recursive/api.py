@@ -2,10 +2,7 @@
 
 import json
 import os
-import shutil
-import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,17 +18,17 @@ from ...lab import (
     model_seed,
     model_tensors,
     named_faults,
+    new_folder,
     pick_device,
     require_memory,
     restore_model,
     save_tensors,
     with_progress,
 )
-from ...lab.files import PARTIAL_SUFFIX, writing
-from ...nets import pretrained
+from ...nets import huggingface, pretrained, task_files
 from ...nets.preparation import Progress
 from ...nets.text_files import require_text
-from . import huggingface, scoring, task_files
+from . import scoring
 from .build import add_gate, load_trained
 from .config import TASKS, Decoding
 from .in_memory import conversion_settings, converted, finetuned, finetuning_settings
@@ -41,28 +38,6 @@ from .models.folded import Folded, Folding
 from .models.scheduler import Request
 
 SAVED = "folded.safetensors"
-
-
-def require_new(folder: str | Path) -> Path:
-    target = Path(folder).expanduser().resolve()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise BadInput(f"{folder} already exists and is not an empty folder; choose another")
-    return target
-
-
-@contextmanager
-def _new_folder(folder: str | Path) -> Iterator[Path]:
-    """Filled beside its place and then renamed, so that it is there whole or not at all."""
-    target = require_new(folder)
-    partial = target.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
-    try:
-        with writing(target):
-            partial.mkdir(parents=True)
-            with pretrained.quietly():
-                yield partial
-            partial.replace(target)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -175,14 +150,14 @@ class LanguageModel:
         """Each shared layer is stored once. `load_model` needs nothing but this folder."""
         config = json.loads(self.config.to_json_string())
         record = {"config": config, "folding": asdict(self.network.folding)}
-        with _new_folder(folder) as partial:
+        with new_folder(folder) as partial, pretrained.quietly():
             self._write_text_parts(partial)
             tensors = model_tensors(self.network)
             save_tensors(partial / SAVED, tensors, record | {"gate": bool(self.network.gate)})
 
     def export(self, folder: str | Path) -> None:
         """An ordinary Hugging Face model that gives the same logits, with its loops written out."""
-        with named_faults(), _new_folder(folder) as partial:
+        with named_faults(), new_folder(folder) as partial, pretrained.quietly():
             huggingface.to_theirs(unfold(self.network), self.config).save_pretrained(partial)
             self._write_text_parts(partial)
 

@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 import torch
 
-from ...lab import WEIGHTS, BadInput, Sections, StoredRun, wall_seconds, workspace
+from ...lab import WEIGHTS, BadInput, Results, Sections, StoredRun, wall_seconds, workspace
 from ...lab.settings.params import load_plan
+from ...nets import huggingface
 from ...nets.decoder import Shape, randomize
-from . import huggingface
 from .build import load_trained
 from .config import RecursiveSettings
 from .evaluation import oracle_exits, read_loops, score_exits, scored_windows
@@ -25,6 +26,9 @@ from .study import STUDY
 
 TableRows = list[dict[str, Any]]
 REQUESTS, SLOTS, PROMPTS, NEW_TOKENS = 48, 12, (4, 32), (4, 96)
+# A row's labels, and what serves its queue.
+Serving = tuple[dict[str, Any], partial[list[Reply]]]
+GATE_REQUESTS, PASSES, ALLOWANCE = 24, 5, 0.05
 LENGTH = PROMPTS[1] + NEW_TOKENS[1]
 # As in Gemma 2B, the head has a fifth of the parameters, and the MLP is eight times the width.
 PAPER_PROPORTIONS = Shape(48_000, LENGTH, 18, 384, 3_072, 8, 1, 48, 48, activation="gelu_tanh")
@@ -129,21 +133,89 @@ def _curve(run: StoredRun, device: torch.device) -> Iterator[dict[str, Any]]:
                 yield named | {"deep keys": deep_keys} | quality | row
 
 
-def exits(device: torch.device) -> TableRows:
-    """Speed beside held-out loss: for each model that local runs taught exits, its last arm."""
+def _gated_runs(section: str) -> list[StoredRun]:
+    """The first seed's local runs with exits: of this section, or else of any."""
     sections = Sections(STUDY, workspace.default_out())
-    for results in (sections["main"], sections.everything):
+    for results in (sections[section], sections.everything):
         if gated := results.where(
             lambda run: not run.published and run.settings["exits"] != "none"
         ):
-            break
-    else:
-        raise BadInput("this benchmark needs a model with exits; `slotlib run recursive` has one")
-    last = {run.record["parent"]: run for run in gated.runs if run.seed == gated.runs[0].seed}
+            return [run for run in gated.runs if run.seed == gated.runs[0].seed]
+    raise BadInput("this benchmark needs a model with exits; `slotlib run recursive` has one")
+
+
+def exits(device: torch.device) -> TableRows:
+    """Speed beside held-out loss: for each model that local runs taught exits, its last arm."""
+    last = {run.record["parent"]: run for run in _gated_runs("main")}
     return [
         {"arm": run.arm, "run": run.record["run"]} | row
         for run in last.values()
         for row in _curve(run, device)
+    ]
+
+
+def chosen_rule(run: StoredRun) -> tuple[float | None, DeepKeys]:
+    """Of the run's scored rules within `ALLOWANCE` of its last exit, that with the fewest loops."""
+    own = Results(STUDY, [run])
+    last = own.table("metrics").query("last and when == 'after' and text == 'held out'").loss.max()
+    rules = own.table("exits")
+    allowed = rules[(rules.rule == "gate") & (rules.loss <= last + ALLOWANCE)]
+    if allowed.empty:
+        return None, "project"
+    best = allowed.sort_values(["loops", "deep_keys"]).iloc[0]
+    return float(best.threshold), best.deep_keys
+
+
+def _contenders(
+    run: StoredRun, queue: Sequence[Request], device: torch.device
+) -> Iterator[Serving]:
+    model, s = load_trained(run.folder / WEIGHTS)
+    model, (threshold, deep_keys) = model.to(device), chosen_rule(run)
+    windows = scored_windows(s.model_copy(update={"eval_split": "test"})).to(device)
+    losses, guesses = read_loops(model, windows, every=True)
+    first, last = (float(losses[loop].mean()) for loop in (0, -1))
+    named = {"model": run.arm, "run": run.record["run"], "first exit's loss": first}
+    plain = partial(Engine(model, SLOTS, LENGTH, deep_keys=deep_keys).serve, batching="sequence")
+    yield named | {"rule": "off", "loss": last}, partial(plain, queue)
+    named |= {"deep keys": deep_keys}
+    oracle = list(_with_oracle(model, queue))
+    loss = score_exits(model, windows, oracle_exits(guesses), deep_keys)["loss"]
+    batching: Batching
+    for batching in ("sequence", "depthwise"):
+        yield named | {"rule": "oracle", "loss": loss}, partial(plain, oracle, batching=batching)
+    if threshold is not None:
+        scored = score_exits(model, windows, threshold, deep_keys)
+        named |= {"rule": "gate", "threshold": threshold, "loss": scored["loss"]}
+        gated = Engine(model, SLOTS, LENGTH, threshold, deep_keys).serve
+        named |= {"loops on held-out text": scored["loops"]}
+        yield named, partial(gated, queue, batching="depthwise")
+
+
+def gate(device: torch.device) -> TableRows:
+    """Folds with exits, beside sequence batching of their unfolded source. Losses are on test."""
+    runs = _gated_runs("gate")
+    runs = [run for run in runs if run.settings["model"] == runs[0].settings["model"]]
+    s = RecursiveSettings.parse(runs[0].settings | {"eval_split": "test"}, stored=True)
+    queue = make_queue(s, GATE_REQUESTS)
+    source = fold(huggingface.read_decoder(s.model), Folding(1), "stepwise").to(device)
+    loss = float(read_loops(source, scored_windows(s).to(device), every=False)[0].mean())
+    unfolded = partial(Engine(source, SLOTS, LENGTH).serve, queue, batching="sequence")
+    servings: list[Serving] = [({"model": "source", "rule": "off", "loss": loss}, unfolded)]
+    servings += [each for run in runs for each in _contenders(run, queue, device)]
+    # A pass times all in turn, so that they meet the same noise.
+    passes = pd.concat(
+        pd.DataFrame(_speed(serve()) for _, serve in servings) for _ in range(PASSES)
+    )
+    speeds = passes["tokens a second"].to_numpy().reshape(PASSES, -1)
+    ratios = speeds / speeds[:, :1]
+    return [
+        named
+        | {"batching": serve.keywords["batching"], "loops": float(passes.loops.iloc[index])}
+        | {"tokens a second": float(np.median(speeds[:, index]))}
+        | {"times source": float(np.median(ratios[:, index]))}
+        | {"slowest pass": float(ratios[:, index].min())}
+        | {"fastest pass": float(ratios[:, index].max())}
+        for index, (named, serve) in enumerate(servings)
     ]
 
 
@@ -166,5 +238,6 @@ def proportions(device: torch.device) -> TableRows:
 SUITES: dict[str, Callable[[torch.device], TableRows]] = {
     "steps": steps,
     "exits": exits,
+    "gate": gate,
     "proportions": proportions,
 }

@@ -19,10 +19,10 @@ from ...lab import (
     restore_model,
     save_tensors,
 )
+from ...nets import huggingface
 from ...nets.decoder import Hidden
 from ...nets.preparation import SILENT, Progress
 from ...nets.windows import Windows
-from . import huggingface
 from .config import RecursiveSettings
 from .models.batches import Batch, varied
 from .models.calibration import calibrate

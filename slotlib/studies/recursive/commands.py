@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from ...lab import RECORD, WEIGHTS, BadInput, Sections, Table
-from . import huggingface, task_files
-from .api import SAVED, LanguageModel, convert, load_model, require_new
+from ...lab import RECORD, WEIGHTS, BadInput, Sections, Table, require_new
+from ...nets import huggingface, task_files
+from .api import SAVED, LanguageModel, convert, load_model
 from .study import STUDY
 
 

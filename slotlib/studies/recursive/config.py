@@ -18,8 +18,8 @@ from ...lab import (
     setting,
     split_list,
 )
-from ...nets import corpora
-from . import footprint, huggingface, task_files
+from ...nets import corpora, huggingface, task_files
+from . import footprint
 from .models.calibration import CALIBRATED, Calibrated
 from .models.controls import CONTROLS, room_for_neurons
 from .models.conversion import AdapterInit, Init

@@ -10,9 +10,8 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from ...lab import WEIGHTS, Job
-from ...nets import pretrained
+from ...nets import pretrained, task_files
 from ...nets.decoder import Hidden, Tokens
-from . import task_files
 from .build import load_trained, starting_model
 from .config import RecursiveSettings
 from .footprint import TOKENS_AT_ONCE

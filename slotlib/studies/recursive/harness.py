@@ -22,8 +22,8 @@ from torch import Tensor
 
 from ...nets.decoder import Decoder, Hidden
 from ...nets.preparation import SILENT, Progress
+from ...nets.task_files import Document
 from .footprint import TOKENS_AT_ONCE
-from .task_files import Document
 
 DEFINITIONS = {
     "lambada": "lambada/lambada_openai.yaml",

@@ -6,11 +6,10 @@ from typing import get_args
 
 import torch
 
-from ...nets import pretrained
+from ...nets import huggingface, pretrained
 from ...nets.corpora import Split
 from ...nets.decoder import Decoder, Tokens
 from ...nets.preparation import SILENT, Progress
-from . import huggingface
 from .models.sampling import write_passages
 
 # Left alone, a model opens mostly as a news page does. The empty opening is its own choice.

@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 from ...lab import optional
 from ...nets.decoder import Decoder
 from ...nets.preparation import SILENT, Progress
-from .task_files import Document
+from ...nets.task_files import Document
 
 RESAMPLES = 2_000
 # Each is a sum over the examples, divided by the sum of another column or by their number.

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from ...lab import WEIGHTS, Job, load_tensors, save_tensors, short_hash
+from ...nets import huggingface
 from ...nets.decoder import Decoder, Hidden
-from . import huggingface
 from .build import load_trained
 from .config import RecursiveSettings
 from .models.batches import Batch

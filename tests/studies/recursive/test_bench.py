@@ -25,7 +25,8 @@ def base(tmp_path_factory):
 @pytest.fixture
 def rows(base, monkeypatch, tmp_path, assert_like_published):
     plan = bench.load_plan
-    changes = {"REQUESTS": 4, "SLOTS": 2, "PROMPTS": (2, 5), "NEW_TOKENS": (2, 4), "LENGTH": 9}
+    changes = {"GATE_REQUESTS": 4, "PASSES": 2}
+    changes |= {"REQUESTS": 4, "SLOTS": 2, "PROMPTS": (2, 5), "NEW_TOKENS": (2, 4), "LENGTH": 9}
     changes["PAPER_PROPORTIONS"] = Shape(50, 9, 2, 8, 16, 2, 1, 4, 4)
     changes["RecursiveSettings"] = SimpleNamespace(parse=lambda _: RecursiveSettings.parse(base))
     changes["load_plan"] = lambda study, path: plan(study, path.with_name("test.yaml"), base)
@@ -55,3 +56,16 @@ def test_exits_needs_a_local_run_with_a_gate(rows, base):
     slotlib.sweep("recursive", {"arm": arm}, base, section="main")
     loops = rows("exits").groupby("rule").loops.mean()
     assert (loops["off"], loops["gate at 0.0"] < 2) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "allowance, rules", [(-9, {"off", "oracle"}), (9, {"off", "oracle", "gate"})]
+)
+def test_gate_takes_the_cheapest_rule_that_is_allowed(rows, base, monkeypatch, allowance, rules):
+    monkeypatch.setattr(bench, "ALLOWANCE", allowance)
+    arm = {"exits": "weighted", "train_steps": 1, "batch_size": 2, "eval_thresholds": [0, 1]}
+    slotlib.sweep("recursive", {"arm": arm}, base | {"eval_split": "validation"}, section="gate")
+    found = pd.DataFrame(bench.gate(torch.device("cpu")))
+    assert set(found.rule) == rules and found["times source"][0] == 1
+    assert (found[found.rule == "gate"].loops == 1).all()
+    assert found[found.rule == "oracle"].loops.nunique() == 1

@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from tiny_models import FAMILIES, random_tokens, their_model
 
-from slotlib.studies.recursive.huggingface import from_theirs
+from slotlib.nets.huggingface import from_theirs
 from slotlib.studies.recursive.models import curvature
 from slotlib.studies.recursive.models.batches import Batch
 from slotlib.studies.recursive.models.calibration import SWITCHED_OFF, calibrate, choose_neurons

@@ -5,7 +5,7 @@ import torch
 from transformers import GPT2Config
 
 from slotlib.lab.results.sections import Sections
-from slotlib.studies.recursive import huggingface
+from slotlib.nets import huggingface
 from slotlib.studies.recursive.models.folded import Folded, RelaxedLinear
 from slotlib.studies.recursive.report import highlights, tables
 from slotlib.studies.recursive.study import STUDY

@@ -4,7 +4,7 @@ import pytest
 import torch
 from tiny_models import FAMILIES, jitter, random_tokens, their_model
 
-from slotlib.studies.recursive.huggingface import from_theirs
+from slotlib.nets.huggingface import from_theirs
 from slotlib.studies.recursive.models.conversion import fold, source_layers, unfold
 from slotlib.studies.recursive.models.folded import Folding
 from slotlib.studies.recursive.models.losses import DIVERGENCES, Candidates, exit_weights

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny_models import jitter, random_tokens, their_model
 
+from slotlib.nets.huggingface import from_theirs
 from slotlib.nets.placement import CachedPlacement
 from slotlib.studies.recursive.build import add_gate
-from slotlib.studies.recursive.huggingface import from_theirs
 from slotlib.studies.recursive.models.conversion import fold
 from slotlib.studies.recursive.models.engine import Engine, greedy
 from slotlib.studies.recursive.models.exits import gate_leaves, states_with_exits

@@ -10,11 +10,11 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import slotlib
 from slotlib.lab.settings.params import load_plan
+from slotlib.nets.huggingface import from_theirs
 from slotlib.nets.preparation import SILENT
 from slotlib.studies import recursive
 from slotlib.studies.recursive import in_memory, samples
 from slotlib.studies.recursive import training as recursive_training
-from slotlib.studies.recursive.huggingface import from_theirs
 from slotlib.studies.recursive.models.batches import SPAN, Batch, varied
 from slotlib.studies.recursive.models.calibration import calibrate, matrix_paths, measure
 from slotlib.studies.recursive.models.controls import CONTROLS
@@ -191,7 +191,7 @@ def test_on_cuda_the_source_writes_and_teaches(llama, text, tmp_path, monkeypatc
 
 
 def test_the_published_arm_has_the_settings_of_a_conversion(tmp_path, monkeypatch):
-    monkeypatch.setattr("slotlib.studies.recursive.task_files.hash_of", lambda files: "any")
+    monkeypatch.setattr("slotlib.nets.task_files.hash_of", lambda files: "any")
     monkeypatch.setattr(STUDY.settings, "require_sources", lambda self: None)
     plan = load_plan(STUDY, ROOT / "params" / "recursive" / "general.yaml")
     s = next(run.settings for run in plan.runs if run.arm == "fitted")

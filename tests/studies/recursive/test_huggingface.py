@@ -13,9 +13,8 @@ from tiny_models import (
 )
 
 from slotlib import BadInput
-from slotlib.nets import pretrained
+from slotlib.nets import huggingface, pretrained
 from slotlib.studies import recursive
-from slotlib.studies.recursive import huggingface
 from slotlib.studies.recursive.config import RecursiveSettings
 
 

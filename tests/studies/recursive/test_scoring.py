@@ -9,9 +9,10 @@ from helpers import save
 from tiny_models import save_with_tokenizer, their_model
 
 import slotlib
+from slotlib.nets import task_files
 from slotlib.nets.preparation import SILENT
 from slotlib.studies import recursive
-from slotlib.studies.recursive import harness, scoring, task_files
+from slotlib.studies.recursive import harness, scoring
 
 PASSAGES = ["Ann met Bo. Hello, Bo", "A long way. " * 9 + "The end", "a b"]
 QUESTIONS = [

@@ -12,8 +12,9 @@ from slotlib.lab.running import training
 from slotlib.lab.settings.params import make_plan
 from slotlib.lab.settings.yaml_file import read_yaml
 from slotlib.lab.store.runs import Store
+from slotlib.nets import huggingface
 from slotlib.studies import recursive
-from slotlib.studies.recursive import build, huggingface, teacher
+from slotlib.studies.recursive import build, teacher
 from slotlib.studies.recursive import training as recursive_training
 from slotlib.studies.recursive.study import STUDY
 

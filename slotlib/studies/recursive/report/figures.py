@@ -82,6 +82,27 @@ def engine_speeds(rows: pd.DataFrame) -> Figure:
     return figure
 
 
+def speed_beside_source(rows: pd.DataFrame) -> Figure:
+    figure, (speeds, losses) = plots.new_figure(1.5 + 0.32 * len(rows), columns=2)
+    if len(rows):
+        names = [
+            f"{label(row.model)}, {'no exits' if row.rule == 'off' else row.rule}, {row.batching}"
+            for row in rows.itertuples()
+        ]
+        places, times = range(len(rows)), rows["times source"]
+        colours = [plots.BLUE if rule == "gate" else plots.GREY for rule in rows.rule]
+        spread = times - rows["slowest pass"], rows["fastest pass"] - times
+        speeds.barh(places, times, color=colours, xerr=spread, capsize=2)
+        losses.barh(places, rows.loss - rows.loss.iloc[0], color=colours)
+        speeds.set_yticks(places, names)
+        speeds.invert_yaxis()
+    speeds.axvline(1, color=plots.INK, linestyle=":")
+    for axes, unit in ((speeds, "speed, times\nthe source's"), (losses, "nats above\nthe source")):
+        axes.grid(False, axis="y")
+        plots.label_axes(axes, unit)
+    return figure
+
+
 def speed_by_perplexity(rows: pd.DataFrame) -> Figure:
     arms = list(rows.groupby("arm", sort=False)) if len(rows) else []
     figure, panels = plots.new_figure(4.2, columns=max(1, len(arms)))

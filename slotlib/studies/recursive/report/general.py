@@ -1,11 +1,12 @@
 """Tables and figures of the runs on the source's own samples, which are scored on public tasks."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ....report import Estimate, Results, difference, label, number, percent, plots
-from ..scoring import summary
+from ..scoring import ratio_interval, summary
 
 CONTROLS = ("pruned", "low_rank", "dropped")
 TEXTS = {"lambada": "LAMBADA", "wikitext": "WikiText-2"}
@@ -29,6 +30,19 @@ def above_source(results: Results, source: Results, task: str) -> Estimate:
 
 def above(results: Results, other: Results, task: str) -> Estimate:
     return difference(_loss(results, task), _loss(other, task))
+
+
+def above_by_example(results: Results, other: Results, task: str) -> tuple[float, float, float]:
+    """For single runs: nats a token, and a 95% interval over the examples that both scored."""
+    ours, theirs = (_examples(each, task) for each in (results, other))
+    if ours.empty or len(ours) != len(theirs):
+        return np.nan, np.nan, np.nan
+    gaps, tokens = ours.loss.to_numpy(float) - theirs.loss.to_numpy(float), ours.tokens.to_numpy()
+    return gaps.sum() / tokens.sum(), *ratio_interval(gaps, tokens)
+
+
+def with_ends(found: tuple[float, float, float]) -> str:
+    return "{} ({} to {})".format(*(number(value, 2) for value in found))
 
 
 def last_words(results: Results, column: str = "right", copied: bool | None = None) -> Estimate:
@@ -58,7 +72,7 @@ def scores(results: Results, every: bool = False) -> pd.DataFrame:
             | {f"{label(row.task)} {row.measure}": _written(row) for _, row in found.iterrows()}
             | {"million parameters": round(run.record["parameters"] / 1e6, 1)}
             | {"million multiplications": round(run.record["multiplications"] / 1e6, 1)}
-            | {"CPU-minutes": None if run.arm == "source" else round(minutes, 1)}
+            | {"CPU-minutes": None if run.arm.endswith("source") else round(minutes, 1)}
         )
     return pd.DataFrame(rows)
 
@@ -81,12 +95,19 @@ def copying(results: Results, source: Results) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _source_of(results: Results, sources: Results) -> Results:
+    return sources.where(lambda run: run.settings["model"] == results.runs[0].settings["model"])
+
+
 def beside_source(results: Results, source: Results) -> Figure:
     arms = [arm for arm in scored(results).arms if arm not in source.arms]
     figure, panels = plots.new_figure(1.9 + 0.36 * len(arms), columns=3)
     for row, arm in enumerate(arms):
-        own, colour = results.only(arm), plots.ORANGE if arm in CONTROLS else plots.BLUE
-        measured = [*(above_source(own, source, task) for task in TEXTS), last_words(own)]
+        own, colour = results.only(arm), plots.ORANGE if arm.endswith(CONTROLS) else plots.BLUE
+        whole = _source_of(own, source)
+        measured = [*(above_source(own, whole, task) for task in TEXTS), last_words(own)]
+        ends = row - 0.5, row + 0.5
+        panels[2].vlines(last_words(whole).mean, *ends, plots.INK, ":", label="the source")
         for axes, estimate in zip(panels, measured, strict=True):
             axes.barh(row, estimate.mean, 0.66, color=colour, alpha=0.55)
             axes.plot(
@@ -94,7 +115,6 @@ def beside_source(results: Results, source: Results) -> Figure:
             )
     panels[0].set_yticks(range(len(arms)), map(label, arms))
     panels[0].set_ylim(max(1, len(arms)) - 0.4, -0.6)
-    panels[2].axvline(last_words(source).mean, color=plots.INK, linestyle=":", label="the source")
     panels[2].xaxis.set_major_formatter(PercentFormatter(1.0, decimals=0))
     units = [*(f"nats lost on\n{name}" for name in TEXTS.values()), "LAMBADA's last\nwords right"]
     for axes, unit in zip(panels, units, strict=True):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...lab import BadInput, brief, short_hash
-from ...nets import text_files
+from ..lab import BadInput, brief, short_hash
+from . import text_files
 
 Document = dict[str, Any]
 ARTICLE = re.compile(r"(?m)^(?= ?= [^=\n].* = ?\r?$)")

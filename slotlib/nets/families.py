@@ -6,8 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
-from ...lab import BadInput
-from ...nets.decoder import Shape
+from ..lab import BadInput
+from .decoder import Shape
 
 ACTIVATION_NAMES = {"gelu": "gelu", "relu": "relu", "silu": "silu", "swish": "silu"}
 ACTIVATION_NAMES |= dict.fromkeys(["gelu_new", "gelu_fast", "gelu_pytorch_tanh"], "gelu_tanh")

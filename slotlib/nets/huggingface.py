@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from ...lab import BadInput, brief, read_user_text
-from ...nets.decoder import Decoder, Shape
-from ...nets.pretrained import loading, read_network, transformers
+from ..lab import BadInput, brief, read_user_text
+from .decoder import Decoder, Shape
 from .families import FAMILIES
+from .pretrained import loading, read_network, transformers
 
 GENERATION, MAX_CONFIG_BYTES = "generation_config.json", 2**24
 
