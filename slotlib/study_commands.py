@@ -144,6 +144,26 @@ def finetune(
 
 
 @app.command()
+def elastic(
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A Hugging Face name or folder, or an elastic model.")
+    ],
+    folder: NewFolder,
+    text: Annotated[
+        str | None, Option("--text", metavar="TEXT", help="A file, folder or corpus to train on.")
+    ] = None,
+    overrides: Given = None,
+    seed: Seed = 0,
+    out: Out = None,
+) -> None:
+    """Let a language model run any number of loops, train it, and save it."""
+    from .studies.elastic.commands import make_elastic
+
+    settings = name_value_pairs(overrides, "--set")
+    echo(make_elastic(model, folder, text, out_folder(out), seed, settings))
+
+
+@app.command()
 def score(
     models: Annotated[list[str], Argument(metavar="MODEL...", help=ANY_MODEL)],
     lambada: TaskFile = None,

@@ -1,7 +1,7 @@
 """A user's files of LAMBADA, PIQA, ARC-Easy and WikiText, as the documents that lm-eval expects."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,14 @@ def _file(given: str | Path) -> Path:
 def hash_of(paths: Mapping[str, str]) -> str:
     files = {name: _file(path) for name, path in paths.items() if path}
     return short_hash({name: text_files.hash_of_files_read(file) for name, file in files.items()})
+
+
+def with_hash(values: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Settings, with `tasks_hash` filled in for the files that `names` give."""
+    files = {name: str(values[name]) for name in names if isinstance(values.get(name), str | Path)}
+    if any(files.values()) and not values.get("tasks_hash"):
+        return values | files | {"tasks_hash": hash_of(files)}
+    return values
 
 
 def _passages(path: Path, text: str) -> Iterator[Document]:

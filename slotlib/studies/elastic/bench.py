@@ -15,7 +15,6 @@ from ...lab.speed.timing import MATMUL_GIGAFLOP, matmuls
 from ...nets import pretrained
 from ...nets.decoder import Tokens
 from .config import ElasticSettings
-from .data import Data
 from .evaluation import score_stopping
 from .gradients import Objective, add_gradients
 from .models.decoding import Policy, Reader
@@ -137,7 +136,7 @@ def decoding(device: torch.device) -> TableRows:
 def _stopping(run: StoredRun, device: torch.device) -> TableRows:
     trained = load_trained(run.folder / WEIGHTS).to(device)
     s, network = trained.settings, trained.network
-    inputs, targets = (each.to(device) for each in Data(s, trained.tokenizer).held_out())
+    inputs, targets = (each.to(device) for each in trained.data.held_out())
     budgets, rows = [s.loops, *(b for b in s.eval_mean_loops if b < s.loops)], []
     scored = [score_stopping(network, (inputs, targets), budget) for budget in budgets]
 

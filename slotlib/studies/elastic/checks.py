@@ -19,7 +19,8 @@ def checks(results: Results) -> list[Check]:
     judged = results.where(lambda run: run.record["steps"] >= STEPS_TO_JUDGE)
     guessing = set()
     for run in judged.runs:
-        words = results.study.settings.parse(run.settings, stored=True).shape.vocabulary
+        s = results.study.settings.parse(run.settings, stored=True)
+        words = run.record["vocabulary"] if s.model else s.shape.vocabulary
         if scores(Results(results.study, [run])).loss.min() >= math.log(words):
             guessing.add(run.arm)
     return found + learning_check("the loss is below that of an even guess", judged, guessing)

@@ -17,12 +17,13 @@ from ...lab import (
     sorted_integers,
     split_list,
 )
-from ...nets import corpora
+from ...nets import corpora, huggingface, task_files
 from ...nets.decoder import Shape
 from ...nets.shape_check import keeping_shapes
 from .models.conditioning import CODE_WIDTH
 from .models.decoding import Policy
 from .models.depths import Depths, Sampling, executed_depth
+from .models.input_states import MOST_BYTES
 from .models.looped import Design
 from .models.updates import UPDATES, Update
 from .task.hops import Hops
@@ -30,6 +31,9 @@ from .task.hops import Hops
 MOST_LOOPS = 256
 # Ranks that share a process and a k go through the model together, up to this many tokens.
 TOKENS_AT_ONCE = 4_096
+# With a pretrained model's many words, fewer.
+LOGITS_AT_ONCE = 2**25
+FILES = ("wikitext", "lambada")
 STOPPER_BATCH = 4
 Numbers = Annotated[tuple[float, ...], BeforeValidator(split_list)]
 LoopCounts = Annotated[tuple[int, ...], sorted_integers(1, MOST_LOOPS)]
@@ -37,7 +41,17 @@ KEPT_BY_A_LATER_PHASE = (
     *("task", "text", "text_hash", "vocabulary", "context", "chains", "hops"),
     *("width", "mlp_width", "heads", "input_layers", "middle_layers", "output_layers"),
     *("update", "reinject", "experts", "active_experts", "batch_size", "train_steps"),
+    *("model", "model_hash", "trains", "adapter_rank"),
 )
+KEPT_WITH_CONDITIONING = ("conditioning", "conditioning_rank", "loops", "later_loops", "later_gain")
+FIXED_BY_A_MODEL = (
+    *("vocabulary", "width", "mlp_width", "heads", "output_layers", "initial_spread"),
+    *("update", "reinject"),
+)
+
+
+def tokens_at_once(shape: Shape) -> int:
+    return min(TOKENS_AT_ONCE, LOGITS_AT_ONCE // shape.vocabulary)
 
 
 class Decoding(Checked):
@@ -52,6 +66,7 @@ class Decoding(Checked):
 class ElasticSettings(SettingsWithParts):
     EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
         {"eval_loops", "eval_windows", "eval_split", "eval_cache_windows", "eval_mean_loops"}
+        | {*FILES, "tasks_hash", "eval_file_windows", "eval_examples"}
     )
 
     task: Literal["text", "hops"] = setting("text", "predict text, or follow chains of names")
@@ -60,6 +75,12 @@ class ElasticSettings(SettingsWithParts):
     context: int = setting(128, "tokens in a window of text", ge=2, le=2**20)
     chains: int = setting(4, "hops: chains of names in a sequence", ge=2, le=32)
     hops: int = setting(6, "hops: links from the end of a chain to its start", ge=1, le=63)
+
+    model: str = setting("", "a Hugging Face model to start from: its name, or a folder")
+    trains: Literal["adapters", "everything"] = setting(
+        "adapters", "of that model; the conditioning learns in either case"
+    )
+    adapter_rank: int = setting(8, "beside its middle and output blocks' matrices", ge=0, le=4_096)
 
     width: int = setting(128, "of the state", ge=2, le=2**16)
     mlp_width: int = setting(384, "of each MLP, or of a token's experts together", ge=1, le=2**18)
@@ -74,6 +95,10 @@ class ElasticSettings(SettingsWithParts):
     reinject: bool = setting(False, "add the input block's output to each loop's input")
     conditioning: bool = setting(False, "once depths are mixed, tell the layers i and k")
     conditioning_rank: int = setting(8, "of its low-rank terms", ge=1, le=4_096)
+    later_loops: Literal["normed", "plain", "midpoint"] = setting(
+        "normed", "what conditioned loops read after the first; see models/later_loops.py"
+    )
+    later_gain: float = setting(0.0, "the share of their step that they take at first", ge=0, le=1)
     experts: int = setting(0, "in each middle layer; 0 for a plain MLP", ge=0, le=1_024)
     active_experts: int = setting(2, "that a token uses", ge=1)
     replay: bool = setting(False, "later loops reuse the first's experts and weights")
@@ -88,8 +113,9 @@ class ElasticSettings(SettingsWithParts):
     pause_share: float = setting(1.0, "stop here, for arms that go on `after` it", gt=0, le=1)
 
     batch_size: int = setting(16, "sequences in an update, over all ranks", ge=1, le=1_000_000)
-    train_steps: int = setting(200, "updates in the whole schedule", ge=1, le=100_000_000)
+    train_steps: int = setting(200, "updates in the whole schedule", ge=0, le=100_000_000)
     lr: float = setting(3e-3, "AdamW's highest rate; it then falls to zero", gt=0, le=1e30)
+    conditioning_rate: float = setting(1.0, "the conditioning's, as a multiple of lr", ge=0, le=1e9)
     warmup_share: float = setting(0.05, "share of the steps in which the rate rises", ge=0, le=1)
     weight_decay: float = setting(0.1, "on the layers' matrices and the embeddings", ge=0)
     max_grad_norm: float = setting(1.0, "gradient clipping; 0 for none", ge=0)
@@ -102,12 +128,20 @@ class ElasticSettings(SettingsWithParts):
     eval_cache_windows: int = setting(0, "of those, to score with the last-loop cache", ge=0)
     eval_mean_loops: Numbers = setting((1.5, 2.0, 2.4, 3.0), "budgets for the stopper, up to K")
 
+    wikitext: str = setting("", "a file of articles, to score windows from all over it")
+    lambada: str = setting("", "a file of passages, to score them and their last words")
+    eval_file_windows: int = setting(64, "most windows of those articles", ge=1)
+    eval_examples: int | None = setting(None, "the first so many passages", ge=1)
+
     text_hash: str = setting("", "filled in for a user's files, so that an edit trains anew")
+    model_hash: str = setting("", "likewise")
+    tasks_hash: str = setting("", "likewise")
 
     @model_validator(mode="before")
     @classmethod
     def _hash_own_files(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return corpora.with_corpus_hashes(values, ["text"])
+        values = corpora.with_corpus_hashes(corpora.with_hashes(values, ["model"]), ["text"])
+        return task_files.with_hash(values, FILES)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -120,6 +154,17 @@ class ElasticSettings(SettingsWithParts):
                 f"loop_weights must list {self.loops} numbers from 0, one for each k, not all 0",
             ),
             (weights and self.sampling == "fixed", "a fixed depth takes no loop_weights"),
+            (self.model and self.task != "text", "a pretrained model needs task text"),
+            (self.model and self.experts, "a pretrained model takes no experts"),
+            (self.task_paths and self.task != "text", "wikitext and lambada need task text"),
+            (
+                self.freezes
+                and self.last_step
+                and not self.adapter_rank
+                and (self.first_mixed_step or not self.conditioning),
+                "with adapter_rank 0 only the conditioning learns, which needs conditioning: true "
+                "and late_share: 1; or set trains: everything",
+            ),
             (self.replay and not self.experts, "replay needs experts"),
             (
                 self.experts and self.active_experts > min(self.experts, self.mlp_width),
@@ -141,9 +186,27 @@ class ElasticSettings(SettingsWithParts):
         return self.context if self.task == "text" else self.lookup.length
 
     @property
+    def freezes(self) -> bool:
+        return bool(self.model) and self.trains == "adapters"
+
+    @property
+    def task_paths(self) -> dict[str, str]:
+        return {name: path for name in FILES if (path := getattr(self, name))}
+
+    @property
+    def stopping_budgets(self) -> list[float]:
+        return sorted({b for b in self.eval_mean_loops if b <= self.loops and self.stopper_windows})
+
+    @property
     def shape(self) -> Shape:
+        if self.model:
+            return huggingface.shape_of(huggingface.read_config(self.model))
         words = self.vocabulary if self.task == "text" else self.lookup.vocabulary
-        sizes = sum(self.design.blocks), self.width, self.mlp_width
+        sizes = (
+            self.input_layers + self.middle_layers + self.output_layers,
+            self.width,
+            self.mlp_width,
+        )
         head = self.width // self.heads
         return Shape(words, self.length, *sizes, self.heads, self.heads, head, head)
 
@@ -151,13 +214,20 @@ class ElasticSettings(SettingsWithParts):
         update: Update = self.build("update")
         return keeping_shapes(update, "state") if self.users_classes() else update
 
+    def design_for(self, layers: int) -> Design:
+        """A pretrained model's first loop must be its own layers, with nothing else applied."""
+        before, middle = self.input_layers, self.middle_layers
+        return Design(
+            (before, middle, layers - before - middle), self.loops,
+            "replace" if self.model else self._build_update, self.reinject and not self.model,
+            self.conditioning * self.conditioning_rank,
+            self.experts, self.active_experts, self.replay, self.initial_spread,
+            self.adapter_rank if self.model else 0, self.later_loops, self.later_gain,
+        )  # fmt: skip
+
     @property
     def design(self) -> Design:
-        return Design(
-            (self.input_layers, self.middle_layers, self.output_layers), self.loops,
-            self._build_update, self.reinject, self.conditioning * self.conditioning_rank,
-            self.experts, self.active_experts, self.replay, self.initial_spread,
-        )  # fmt: skip
+        return self.design_for(self.shape.layers)
 
     @property
     def depths(self) -> Depths:
@@ -169,25 +239,33 @@ class ElasticSettings(SettingsWithParts):
 
     @property
     def last_step(self) -> int:
-        return max(1, round(self.pause_share * self.train_steps))
+        return min(self.train_steps, max(1, round(self.pause_share * self.train_steps)))
 
-    def multiplications(self, loops: float) -> float:
+    def multiplications(self, loops: float, shape: Shape | None = None) -> float:
         """In one token's forward pass, by the matrices of the layers and of the head."""
-        layer = self.width * (4 * self.width + 3 * self.mlp_width)
-        head = self.width * self.shape.vocabulary
-        return executed_depth(self.design.blocks, loops) * layer + head
+        shape = shape or self.shape
+        attention = 2 * (shape.heads + shape.kv_heads) * shape.head_width
+        layer = shape.width * (attention + (2 + shape.gated) * shape.mlp_width)
+        depth = executed_depth(self.design_for(shape.layers).blocks, loops)
+        return depth * layer + shape.width * shape.vocabulary
 
     def identity(self, evaluation: bool) -> dict[str, Any]:
         reads = self.task == "text" and not evaluation
         corpus = corpora.name_part("text", self.text, self.text_hash) if reads else {}
-        return super().identity(evaluation) | corpus
+        # A file that is scored is known by its content, wherever it lies.
+        return {k: v for k, v in super().identity(evaluation).items() if k not in FILES} | corpus
 
     def unread(self) -> Iterable[str]:
         mixes = self.loops > 1 and self.late_share > 0
-        read = [
+        read: list[tuple[object, Iterable[str]]] = [
             (self.task == "text", ["text", "vocabulary", "context"]),
             (self.task == "hops", ["chains", "hops"]),
-            (self.conditioning, ["conditioning_rank"]),
+            (not self.model, FIXED_BY_A_MODEL),
+            (self.model, ["trains", "adapter_rank"]),
+            (self.conditioning, ["conditioning_rank", "conditioning_rate"]),
+            (self.conditioning, ["later_loops", "later_gain"]),
+            (self.wikitext, ["eval_file_windows"]),
+            (self.lambada, ["eval_examples"]),
             (self.experts, ["active_experts", "balance_weight"]),
             # `fixed` with one loop says just what happens.
             (mixes or (self.sampling, self.loops) == ("fixed", 1), ["sampling"]),
@@ -205,43 +283,71 @@ class ElasticSettings(SettingsWithParts):
         corpus = corpora.read_corpus(self.text, self.text_hash)
         return min(tokens, corpus.most_tokens(self.eval_split))
 
-    def _memory_needs(self) -> Iterator[tuple[float, str]]:
+    def _memory_needs(self, shape: Shape) -> Iterator[tuple[float, str]]:
         """Each phase's peak in one process, in numbers of four bytes, and what would lower it."""
-        width, words, rank = self.width, self.shape.vocabulary, self.design.conditioning_rank
-        weights = self.multiplications(max(1, self.experts / self.active_experts))
-        weights += self.middle_layers * self.experts * width
+        design, width, words = self.design_for(shape.layers), shape.width, shape.vocabulary
+        (before, middle, after), rank = design.blocks, design.conditioning_rank
+        weights = self.multiplications(max(1, self.experts / self.active_experts), shape)
+        weights += middle * self.experts * width
         modulation = rank and 2 * rank * width + (CODE_WIDTH + 1) * (rank + 3 * width)
-        weights += 2 * (self.middle_layers + self.output_layers) * modulation
+        weights += 2 * (middle + after) * modulation
+        # Frozen weights need no gradient or optimizer, but there are two copies while they load.
+        held = 2 * weights + MOST_BYTES / 4 if self.freezes else 5 * weights
 
-        layers = executed_depth(self.design.blocks, self.loops)
-        looped, routes = self.loops * self.middle_layers, self.experts and self.active_experts
-        token = layers * (20 * width + 4 * self.mlp_width) + 3 * words
-        token += 2 * (looped + self.output_layers) * (rank and 3 * rank + 4 * width)
+        layers = executed_depth(design.blocks, self.loops) - self.freezes * before
+        looped, routes = self.loops * middle, self.experts and self.active_experts
+        token = layers * (20 * width + 4 * shape.mlp_width) + 3 * words
+        token += 2 * (looped + after) * (rank and 3 * rank + 4 * width)
         token += looped * (routes * (3 * width + 3 * self.experts) + 2 * self.experts)
-        tokens = max(TOKENS_AT_ONCE, self.batch_size // self.ranks * self.length)
+        tokens = max(tokens_at_once(shape), self.batch_size // self.ranks * self.length)
         batch = 12 * self.batch_size * self.length
         remedy = "raise ranks, or lower batch_size" + (", conditioning_rank" if rank else "")
-        yield 5 * weights + tokens * token + batch, f"{remedy} or the model's size"
+        yield held + tokens * token + batch, f"{remedy} or the model's size"
 
         if self.stopper_windows:
             lessons = self.stopper_windows * self.length * (self.loops * (width + 4) + 12)
             logits = STOPPER_BATCH * self.length * words * (self.loops + 2)
-            yield 5 * weights + lessons + logits, "lower stopper_windows"
+            yield held + lessons + logits, "lower stopper_windows"
 
         # Counting a token's hops compares it with every other token of its sequence.
         kept = self._scored_tokens() * (20 + (3 * self.length if self.task == "hops" else 0))
-        token = 3 * words + max(self.eval_loops) * (width + 3 * routes * self.middle_layers)
-        scoring = max(TOKENS_AT_ONCE, self.length) * token
+        token = 3 * words + max(self.eval_loops) * (width + 3 * routes * middle)
+        scoring = max(tokens_at_once(shape), self.length) * token
         yield weights + kept + scoring, "lower eval_windows or eval_loops"
 
     def gpu_gigabytes(self) -> float:
-        return 4 * max(numbers for numbers, _ in self._memory_needs()) / 1e9
+        return 4 * max(numbers for numbers, _ in self._memory_needs(self.shape)) / 1e9
 
     def require_sources(self) -> None:
+        self.require_fitting(self.shape)
+        self.require_room(self.shape)
+        self.require_text()
+        task_files.read_all(self.task_paths)
+        if self.model:
+            huggingface.require_sound_folder(self.model, self.model_hash)
+
+    def require_fitting(self, shape: Shape) -> None:
+        if self.input_layers + self.middle_layers > shape.layers:
+            raise BadInput(
+                f"input_layers and middle_layers must add up to at most the {shape.layers} layers "
+                f"of {self.model}"
+            )
+        if self.length > shape.context:
+            raise BadInput(f"context must be at most the model's, {shape.context:,}")
+
+    def require_same_model(self) -> None:
+        """A run keeps only what it trained, and reads the rest from its source."""
+        now = corpora.with_hashes({"model": self.model}, ["model"]).get("model_hash", "")
+        if now != self.model_hash:
+            raise BadInput(f"{self.model} has changed or moved since this run started from it")
+
+    def require_room(self, shape: Shape) -> None:
         if not self.device.startswith("cuda"):
             with named_faults():
-                for numbers, remedy in self._memory_needs():
+                for numbers, remedy in self._memory_needs(shape):
                     require_memory(4 * numbers / 1e9, remedy)
+
+    def require_text(self) -> None:
         if self.task == "text":
             corpus = corpora.read_corpus(self.text, self.text_hash)
             for split in ("train", self.eval_split):
@@ -258,7 +364,7 @@ class ElasticSettings(SettingsWithParts):
     def parent_fault(self, parent: Self | None) -> str:
         if parent is None:
             return ""
-        conditioned = ("conditioning", "conditioning_rank", "loops") if parent.conditioning else ()
+        conditioned = KEPT_WITH_CONDITIONING if parent.conditioning else ()
         options = ["options"] if self.users_classes() else []
         if fault := self._difference(parent, [*KEPT_BY_A_LATER_PHASE, *conditioned, *options]):
             return fault

@@ -1,4 +1,4 @@
-"""A run's sequences: text through a tokenizer learned from it, or chains of names."""
+"""A run's sequences: text through its own or a pretrained tokenizer, or chains of names."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,7 +39,7 @@ def preparation_seconds(s: ElasticSettings) -> tuple[float, float]:
     if s.task != "text":
         return 0, 0
     whole = tokenizing_seconds(read_corpus(s.text, s.text_hash).documents)
-    return min(whole, TOKENIZER_CHARACTERS / CHARACTERS_A_SECOND), whole
+    return 0 if s.model else min(whole, TOKENIZER_CHARACTERS / CHARACTERS_A_SECOND), whole
 
 
 def learn_tokenizer(s: ElasticSettings, progress: Progress = SILENT) -> str:
@@ -53,14 +53,19 @@ def open_tokenizer(definition: str) -> Any:
 
 @lru_cache(maxsize=3)
 def _windows(
-    tokenizer: str, text: str, text_hash: str, split: Split, context: int, progress: Progress
+    words: tuple[str, int],
+    text: str,
+    text_hash: str,
+    split: Split,
+    context: int,
+    progress: Progress,
 ) -> Windows:
-    opened = open_tokenizer(tokenizer)
+    opened, end = open_tokenizer(words[0]), words[1]
 
     def encode(texts: list[str]) -> list[list[int]]:
-        return [each.ids for each in opened.encode_batch_fast(texts)]
+        return [each.ids for each in opened.encode_batch_fast(texts, add_special_tokens=False)]
 
-    return Windows.of(read_corpus(text, text_hash), split, encode, END_ID, context, progress)
+    return Windows.of(read_corpus(text, text_hash), split, encode, end, context, progress)
 
 
 @dataclass(frozen=True)
@@ -69,10 +74,11 @@ class Data:
 
     settings: ElasticSettings
     tokenizer: str
+    end: int = END_ID
 
     def windows(self, split: Split, progress: Progress = SILENT) -> Windows:
-        s = self.settings
-        return _windows(self.tokenizer, s.text, s.text_hash, split, s.context, progress)
+        s, words = self.settings, (self.tokenizer, self.end)
+        return _windows(words, s.text, s.text_hash, split, s.context, progress)
 
     def take(self, split: Split, first: int, count: int, seed: int) -> tuple[Tokens, Tokens]:
         if self.settings.task == "hops":

@@ -12,27 +12,29 @@ from torch import Tensor
 
 from ...lab import WEIGHTS, Job
 from ...nets.decoder import Tokens
-from .config import TOKENS_AT_ONCE, ElasticSettings
-from .data import Data
+from .config import TOKENS_AT_ONCE, ElasticSettings, tokens_at_once
+from .loop_effects import route_cosines, state_changes
 from .models.decoding import Reader
 from .models.looped import Elastic, Logits
 from .models.stopping import with_stopping
+from .public_texts import score_files
 from .stored import load_trained
 
 Batch = tuple[Tokens, Tokens]
 TableRows = Iterator[dict[str, Any]]
 
 
-def _parts(tokens: Tokens) -> tuple[Tokens, ...]:
-    return tokens.split(max(1, TOKENS_AT_ONCE // tokens.shape[1]))
+def _parts(tokens: Tokens, network: Elastic | None) -> tuple[Tokens, ...]:
+    most = tokens_at_once(network.shape) if network else TOKENS_AT_ONCE
+    return tokens.split(max(1, most // tokens.shape[1]))
 
 
 def score(
-    predict: Callable[[Tokens], Logits], batch: Batch
+    predict: Callable[[Tokens], Logits], batch: Batch, network: Elastic | None = None
 ) -> tuple[Float[Tensor, " token"], Bool[Tensor, " token"]]:
     """Each token's loss, and whether it was the likeliest."""
     losses, right = [], []
-    for inputs, targets in zip(*map(_parts, batch), strict=True):
+    for inputs, targets in zip(*(_parts(each, network) for each in batch), strict=True):
         logits, targets = predict(inputs).flatten(0, 1), targets.flatten()
         losses.append(F.cross_entropy(logits, targets, reduction="none"))
         right.append(logits.argmax(-1) == targets)
@@ -47,7 +49,7 @@ def _means(losses: Tensor, right: Tensor) -> dict[str, float]:
 def _by_loops(s: ElasticSettings, network: Elastic, batch: Batch) -> dict[str, pd.DataFrame]:
     rows, by_hops = [], []
     for loops in s.eval_loops:
-        losses, right = score(partial(network, loops=loops), batch)
+        losses, right = score(partial(network, loops=loops), batch, network)
         rows.append({"loops": loops} | _means(losses, right))
         if s.task == "hops":
             asked = s.lookup.hops(batch[1]).flatten()
@@ -89,7 +91,7 @@ def _caches(s: ElasticSettings, network: Elastic, batch: Batch) -> TableRows:
     some = batch[0][: s.eval_cache_windows], batch[1][: s.eval_cache_windows]
     for loops in range(1, s.loops + 1) if s.eval_cache_windows else ():
         for cache, predict in (("per_loop", network), ("last_loop", decode)):
-            scores = _means(*score(partial(predict, loops=loops), some))
+            scores = _means(*score(partial(predict, loops=loops), some, network))
             yield {"cache": cache, "loops": loops} | scores
 
 
@@ -101,21 +103,25 @@ def score_stopping(network: Elastic, batch: Batch, budget: float) -> dict[str, f
         taken.append(loops.double())
         return logits
 
-    return _means(*score(predict, batch)) | {"loops": float(torch.cat(taken).mean())}
+    return _means(*score(predict, batch, network)) | {"loops": float(torch.cat(taken).mean())}
 
 
 @torch.no_grad()
 def evaluate(job: Job[ElasticSettings]) -> dict[str, pd.DataFrame]:
     s = job.settings
     trained = load_trained(job.folder / WEIGHTS, **s.users_classes()).to(job.device)
-    inputs, targets = Data(s, trained.tokenizer).held_out()
+    trained.share_input_states()
+    inputs, targets = trained.data.held_out()
     network, batch = trained.network, (inputs.to(job.device), targets.to(job.device))
-    budgets = sorted({b for b in s.eval_mean_loops if b <= s.loops and s.stopper_windows})
+    parts, looping = _parts(batch[0], network), s.loops > 1
     tables = _by_loops(s, network, batch) | {
         "routes": pd.DataFrame(_routes(s, network, batch)),
+        "route_cosines": pd.DataFrame(route_cosines(network, parts) if looping else ()),
         "caches": pd.DataFrame(_caches(s, network, batch)),
         "stopping": pd.DataFrame(
-            {"budget": b} | score_stopping(network, batch, b) for b in budgets
+            {"budget": b} | score_stopping(network, batch, b) for b in s.stopping_budgets
         ),
+        "changes": pd.DataFrame(state_changes(network, parts) if looping else ()),
     }
+    tables |= score_files(trained) if s.task_paths else {}
     return {name: table for name, table in tables.items() if len(table)}

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from ...nets.decoder import Tokens
-from .config import TOKENS_AT_ONCE
+from .config import tokens_at_once
 from .models.looped import Elastic
 
 
@@ -60,7 +60,8 @@ def add_gradients(
     (number, processes), device = process(), next(objective.parameters()).device
     inputs, targets = (each.unflatten(0, (len(depths), -1)) for each in batch)
     own = range(number, len(depths), processes)
-    calls = list(_calls(depths, own, max(1, TOKENS_AT_ONCE // inputs[0].numel())))
+    shape = next(part.shape for part in objective.modules() if isinstance(part, Elastic))
+    calls = list(_calls(depths, own, max(1, tokens_at_once(shape) // inputs[0].numel())))
     total = torch.zeros((), device=device)
     for index, (loops, ranks) in enumerate(calls, 1):
         part = (each[ranks].flatten(0, 1).to(device) for each in (inputs, targets))

@@ -1,33 +1,77 @@
 """What a run leaves: a model that carries its tokenizer."""
 
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ...lab import BadInput, model_tensors, read_model, restore_model
+from ...lab import BadInput, load_header, model_tensors, read_model, restore_model, save_tensors
+from ...nets import huggingface
 from .config import ElasticSettings
+from .data import END_ID, Data
 from .models.looped import Elastic
 from .models.stopper import Stopper
 from .models.updates import Update, mixes_tokens
+from .pretrained import Origin, freeze_source, read_origin, shared_input_states, take_weights
+
+
+def _new_network(s: ElasticSettings, seed: int, origin: Origin | None) -> Elastic:
+    shape, parts = (
+        origin.shape if origin else s.shape,
+        s.lookup.parts() if s.task == "hops" else None,
+    )
+    network = Elastic(shape, s.design_for(shape.layers), seed, parts)
+    if s.freezes:
+        freeze_source(network)
+    return network
 
 
 class Trained(nn.Module):
+    """`origin` describes the pretrained model that it comes from, if there is one."""
+
     tokenizer_bytes: Tensor
 
-    def __init__(self, settings: ElasticSettings, tokenizer: str, seed: int = 0) -> None:
+    def __init__(
+        self,
+        settings: ElasticSettings,
+        tokenizer: str,
+        seed: int = 0,
+        origin: Origin | None = None,
+        network: Elastic | None = None,
+    ) -> None:
         super().__init__()
-        self.settings, self.tokenizer = settings, tokenizer
-        parts = settings.lookup.parts() if settings.task == "hops" else None
-        self.network = Elastic(settings.shape, settings.design, seed, parts)
+        self.settings, self.tokenizer, self.origin = settings, tokenizer, origin
+        self.network = network or _new_network(settings, seed, origin)
         encoded = torch.tensor(list(tokenizer.encode()), dtype=torch.uint8)
         self.register_buffer("tokenizer_bytes", encoded)
         self.require_tokens_apart()
 
+    @classmethod
+    def converted(cls, s: ElasticSettings, seed: int = 0) -> "Trained":
+        origin, tokenizer = read_origin(s.model)
+        trained = cls(s, tokenizer, seed, origin)
+        take_weights(trained.network, huggingface.read_decoder(s.model))
+        return trained
+
+    @property
+    def ends(self) -> tuple[int, ...]:
+        return self.origin.ends if self.origin else (END_ID,)
+
+    @property
+    def data(self) -> Data:
+        return Data(self.settings, self.tokenizer, self.ends[0])
+
+    def share_input_states(self) -> None:
+        """For a run, whose frozen input block is known to be the source's."""
+        if (s := self.settings).freezes:
+            self.network.input_states = shared_input_states(s.model, s.model_hash, s.input_layers)
+
     def require_tokens_apart(self) -> None:
         """A rule that read other tokens could see the answer, and would break both caches."""
         update, training = self.network.update, self.training
-        if self.settings.users_classes() and mixes_tokens(update.eval(), self.settings.width):
+        if self.settings.users_classes() and mixes_tokens(update.eval(), self.network.shape.width):
             raise BadInput(
                 f"{type(update).__name__} lets one token's step depend on other tokens; "
                 "an update rule may work only along the last axis"
@@ -36,18 +80,32 @@ class Trained(nn.Module):
 
     def continued(self, settings: ElasticSettings, seed: int) -> "Trained":
         """These weights under new settings. Conditioning that is new starts as it would alone."""
-        later = Trained(settings, self.tokenizer, seed)
-        restore_model(later, model_tensors(later) | model_tensors(self), Path("the arm in `after`"))
+        later = Trained(settings, self.tokenizer, seed, self.origin)
+        weights = model_tensors(later.network) | model_tensors(self.network)
+        restore_model(later.network, weights, Path("the arm in `after`"))
         return later
+
+    def save_whole(self, path: Path, seed: int | None) -> None:
+        """Unlike a run's weights, these need no pretrained model beside them."""
+        s = self.settings
+        header: dict[str, Any] = {"settings": s.resolved() | {"device": "auto"}, "seed": seed}
+        header |= {"classes": s.class_references(), "origin": self.origin and asdict(self.origin)}
+        save_tensors(path, model_tensors(self), header)
 
 
 def load_trained(path: Path, update: type[Update] | None = None) -> Trained:
     """`update` stands in for the user's class that was trained."""
     tensors, values = read_model("elastic", ElasticSettings, path, update=update)
-    s = ElasticSettings.parse(values)
-    trained = Trained(s, tensors["tokenizer_bytes"].numpy().tobytes().decode())
+    s, origin = ElasticSettings.parse(values), load_header(path).get("origin")
+    if s.model and not origin:
+        s.require_same_model()
+        trained = Trained.converted(s)
+        tensors = {n: w for n, w in trained.named_parameters() if not w.requires_grad} | tensors
+    else:
+        tokenizer = tensors["tokenizer_bytes"].numpy().tobytes().decode()
+        trained = Trained(s, tokenizer, origin=origin and Origin.of(origin))
     if s.stopper_windows:
-        trained.network.stopper = Stopper(s.width, s.loops)
+        trained.network.stopper = Stopper(trained.network.shape.width, s.loops)
     restore_model(trained, tensors, path)
     trained.require_tokens_apart()  # Weights that start at zero can hide it until now.
     return trained.eval()

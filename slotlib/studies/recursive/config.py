@@ -1,7 +1,6 @@
 """The settings of one `recursive` run, and of generating text."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import torch
@@ -142,12 +141,7 @@ class RecursiveSettings(Settings):
     @classmethod
     def _hash_own_files(cls, values: dict[str, Any]) -> dict[str, Any]:
         values = corpora.with_corpus_hashes(corpora.with_hashes(values, ["model"]), CORPORA)
-        files = {
-            name: str(values[name]) for name in TASKS if isinstance(values.get(name), str | Path)
-        }
-        if any(files.values()) and not values.get("tasks_hash"):
-            return values | files | {"tasks_hash": task_files.hash_of(files)}
-        return values
+        return task_files.with_hash(values, TASKS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

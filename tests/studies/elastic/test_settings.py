@@ -19,6 +19,13 @@ TEST = ROOT / "params" / "elastic" / "test.yaml"
 OTHER_VALUES = {"text": "python-code", "vocabulary": 400, "context": 9, "chains": 3, "hops": 3}
 OTHER_VALUES |= {"conditioning_rank": 3, "active_experts": 1, "balance_weight": 9, "override": 1}
 OTHER_VALUES |= {"sampling": "independent", "late_share": 0.5, "eval_mean_loops": [1]}
+OTHER_VALUES |= {"trains": "everything", "adapter_rank": 2, "conditioning_rate": 3}
+OTHER_VALUES |= {
+    "later_loops": "plain",
+    "later_gain": 1,
+    "eval_file_windows": 1,
+    "eval_examples": 1,
+}
 EVERYTHING = {"conditioning": True, "experts": 4, "stopper_windows": 4}
 
 
@@ -58,8 +65,9 @@ def test_unread_settings_change_nothing(base, tmp_path, own, some):
         assert_same(*slotlib.sweep("elastic", arms, base | own, out=tmp_path).runs)
 
 
-def test_an_arm_that_uses_everything_leaves_only_the_other_task_unread():
-    assert list(ElasticSettings.parse(EVERYTHING).unread()) == ["chains", "hops"]
+def test_an_arm_that_uses_everything_leaves_only_other_tasks_and_sources_unread():
+    others = {"chains", "hops", "trains", "adapter_rank", "eval_file_windows", "eval_examples"}
+    assert set(ElasticSettings.parse(EVERYTHING).unread()) == others
 
 
 def test_a_fixed_depth_of_one_draws_no_warning():

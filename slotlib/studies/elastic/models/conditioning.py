@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import torch
-import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
@@ -33,7 +32,8 @@ class Modulation(nn.Module):
         self.down, self.up = nn.Linear(width, rank, False), nn.Linear(rank, width, False)
 
     def input_and_gain(self, normed: Hidden, code: Code) -> tuple[Hidden, Float[Tensor, " width"]]:
-        scale, shift, gate, gain = self.heads(code).split(self.sizes)
+        # In bfloat16, 1 + scale would lose a small scale.
+        scale, shift, gate, gain = self.heads(code).to(normed.dtype).split(self.sizes)
         x = torch.addcmul(shift, normed, 1 + scale)
         return x + self.up(gate * self.down(x)), 1 + gain
 
@@ -61,8 +61,11 @@ class Conditioning(nn.Module):
         angles = torch.cat([progress * self.frequencies, budget * self.frequencies])
         return self.mlp(torch.cat([angles.sin(), angles.cos()]))
 
-    def enter(self, loop_input: Hidden, first: Hidden, code: Code) -> Hidden:
+    def enter(self, base: Hidden, first: Hidden, code: Code) -> Hidden:
         """What the middle block reads from the second loop on."""
-        scale, shift, injected = self.entry(code).chunk(3)
-        normed = F.rms_norm(loop_input, loop_input.shape[-1:], eps=1e-5)
-        return torch.addcmul(shift, normed, 1 + scale) + injected * first
+        scale, shift, injected = self.entry(code).to(base.dtype).chunk(3)
+        return torch.addcmul(shift, base, 1 + scale) + injected * first
+
+    @property
+    def is_untrained(self) -> bool:
+        return not self.exit.bias.any()

@@ -64,7 +64,9 @@ class Experts(nn.Module):
         return taken[-1]
 
     def forward(self, x: Hidden, at: Placement, routing: Routing) -> Hidden:
-        route = self._route(x, at, routing)
+        return self.mix(x, at, self._route(x, at, routing))
+
+    def mix(self, x: Hidden, at: Placement, route: Route) -> Hidden:
         chosen, order = route.experts.flatten().sort(stable=True)
         tokens, flat = order // self.active, x.flatten(0, 1)
         loads = chosen.bincount(minlength=len(self.experts)).tolist()

@@ -12,8 +12,11 @@ from torch import Tensor, nn
 
 from ....nets.decoder import INITIAL_SPREAD, Decoder, Hidden, Layer, Shape, Tokens, randomize
 from ....nets.placement import Placement
+from .adapters import add_adapters
 from .conditioning import Code, Conditioning, Modulation
 from .experts import Experts, Routing
+from .input_states import InputStates
+from .later_loops import LATER_LOOPS
 from .stopper import Stopper
 from .updates import UPDATES, Update
 
@@ -24,7 +27,8 @@ Logits = Float[Tensor, "row token word"]
 class Design:
     """`blocks` counts the layers of the input, middle and output blocks. `loops` is K.
 
-    `rule` names a built-in update, or builds one.
+    `rule` names a built-in update, or builds one. With conditioning, the loops after the first
+    start at `later_gain` times their step.
     """
 
     blocks: tuple[int, int, int]
@@ -36,6 +40,9 @@ class Design:
     active_experts: int = 2
     replay: bool = False
     initial_spread: float = INITIAL_SPREAD
+    adapter_rank: int = 0
+    later_loops: str = "normed"
+    later_gain: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,11 @@ class Elastic(nn.Module):
         randomize(self, sum(design.blocks), generator, design.initial_spread)
         self.conditioning: Conditioning | None = None
         self.stopper: Stopper | None = None
+        self.input_states: InputStates | None = None
+        if design.adapter_rank:
+            with torch.random.fork_rng([]):
+                torch.default_generator.manual_seed(seed)
+                add_adapters([*self.middle, *list(self.outer.layers)[before:]], design.adapter_rank)
         if design.conditioning_rank:
             with torch.random.fork_rng([]):
                 torch.default_generator.manual_seed(seed)
@@ -105,17 +117,26 @@ class Elastic(nn.Module):
         this_pass: Pass,
         modulated: tuple[nn.ModuleList, Code] | None = None,
     ) -> Hidden:
+        read = x
         for index, (norm, sublayer) in enumerate(self._sublayers(layers, at, this_pass)):
+            read = read if self.shape.parallel and index % 2 else x
             if modulated is None:
-                x = x + sublayer(norm(x))
+                x = x + sublayer(norm(read))
             else:
-                x = x + modulated[0][index](norm(x), sublayer, modulated[1])
+                x = x + modulated[0][index](norm(read), sublayer, modulated[1])
         return x
 
-    def enter(self, tokens: Tokens, at: Placement, this_pass: Pass) -> Hidden:
+    def _input_block(self, tokens: Tokens, at: Placement, this_pass: Pass) -> Hidden:
         layers = list(self.outer.layers)[: self.design.blocks[0]]
         x = self.outer.embed(tokens if self.parts is None else self.parts[tokens], at.positions)
         return self._run(layers, x if self.parts is None else x.sum(-2), at, this_pass)
+
+    def enter(self, tokens: Tokens, at: Placement, this_pass: Pass) -> Hidden:
+        """Remembered states serve whole windows on a CPU. Decoding needs the block's keys too."""
+        input_block = partial(self._input_block, at=at, this_pass=this_pass)
+        if self.input_states is not None and type(at) is Placement and tokens.is_cpu:
+            return self.input_states.of(tokens, input_block)
+        return input_block(tokens)
 
     def step(
         self, state: Hidden, first: Hidden, loop: int, at: Placement, this_pass: Pass
@@ -125,9 +146,14 @@ class Elastic(nn.Module):
         if given is None:
             return self.update(state, loop_input, self._run(self.middle, loop_input, at, this_pass))
         code = given.code(loop / this_pass.loops, this_pass.loops / self.design.loops)
-        read = loop_input if loop == 1 else given.enter(loop_input, first, code)
-        candidate = self._run(self.middle, read, at, this_pass, (given.middle, code))
-        return (float(loop == 1) + given.exit(code)) * self.update(state, loop_input, candidate)
+        later, gain = LATER_LOOPS[self.design.later_loops], given.exit(code).to(state.dtype)
+        if loop == 1:
+            candidate = self._run(self.middle, loop_input, at, this_pass, (given.middle, code))
+            return (1 + gain) * self.update(state, loop_input, candidate)
+        read = given.enter(later.reads(loop_input, first), first, code)
+        written = self._run(self.middle, read, at, this_pass, (given.middle, code))
+        candidate = later.proposes(first, read, written)
+        return (self.design.later_gain + gain) * self.update(state, loop_input, candidate)
 
     def resting_keys(
         self, state: Hidden, first: Hidden, loop: int, at: Placement, this_pass: Pass
@@ -143,7 +169,7 @@ class Elastic(nn.Module):
         )
         if given is not None:
             code = given.code((loop + 1) / this_pass.loops, this_pass.loops / self.design.loops)
-            x = given.enter(x, first, code)
+            x = given.enter(LATER_LOOPS[self.design.later_loops].reads(x, first), first, code)
         for index, layer in enumerate(self.middle):
             assert isinstance(layer, Layer)
             normed = layer.attention_norm(x)
