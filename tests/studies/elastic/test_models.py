@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from slotlib.nets.decoder import Decoder, Shape
 from slotlib.nets.placement import CopyingPlacement
+from slotlib.studies.elastic.loop_effects import route_cosines
 from slotlib.studies.elastic.models.decoding import Reader
 from slotlib.studies.elastic.models.depths import Depths, estimated_cost, executed_depth
 from slotlib.studies.elastic.models.experts import Routing
@@ -138,6 +139,17 @@ def test_experts_match_running_all_of_them(active):
     weights = weights / weights.sum(-1, keepdim=True) if active > 1 else weights
     every = torch.stack([expert(x, at) for expert in layer.experts], -1)
     assert torch.allclose(layer(x, at, Routing()), (every * weights[..., None, :]).sum(-1))
+
+
+@torch.no_grad()
+def test_route_cosines_see_a_changed_route():
+    moving = [*route_cosines(make(experts=4), TOKENS.split(2))]
+    assert len(moving) == 2 and all(max(row["replayed"], row["shifted"]) < 1 for row in moving)
+    still = make(experts=4, rule="delta")
+    still.update.beta.zero_()
+    for row in route_cosines(still, TOKENS.split(2)):
+        assert (row["frequencies"], row["replayed"]) == pytest.approx((1, 1))
+        assert row["shifted"] < 0.9
 
 
 def test_replay_asks_each_router_once():

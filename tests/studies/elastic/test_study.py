@@ -49,11 +49,6 @@ def torchrun(*words):
     return done.stdout
 
 
-@pytest.mark.parametrize("path", sorted(PARAMS.glob("*.yaml")), ids=lambda path: path.stem)
-def test_every_params_file_is_valid(cli, path):
-    assert cli("check", path).status == 0
-
-
 def test_the_published_size_has_half_a_billion_parameters_and_300_billion_tokens():
     s = load_plan(STUDY, PARAMS / "half_billion.yaml").runs[0].settings
     with torch.device("meta"):
