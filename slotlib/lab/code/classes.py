@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module, invalidate_caches
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 from .. import workspace
 from ..errors import BadInput, SlotlibError, unknown_name
@@ -48,7 +48,7 @@ def import_class(reference: str) -> object:
     return found
 
 
-def reference_to(users_class: type) -> str | None:
+def reference_to(users_class: type | FunctionType) -> str | None:
     """None for a class from a notebook, a script or a function, which nothing can import."""
     if users_class.__module__ == "__main__" or "<" in users_class.__qualname__:
         return None

@@ -29,11 +29,13 @@ BY_KEYWORD = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD
 class Part:
     """Marks a setting, as `Annotated[str | type[Base], Part(Base, TABLE)]`.
 
-    The table maps each built-in name to what builds that part from the settings.
+    The table maps each built-in name to what builds that part from the settings. With `functions`,
+    a user's function is taken too, and is the part itself.
     """
 
     base: type
     built_in: Mapping[str, Callable[..., Any]]
+    functions: bool = False
 
     def _validate(self, value: Any, info: ValidationInfo) -> Any:
         if isinstance(value, str) and (value in self.built_in or (info.context and "@" in value)):
@@ -41,9 +43,11 @@ class Part:
         found = import_class(value) if isinstance(value, str) and ":" in value else value
         if isinstance(found, type) and issubclass(found, self.base):
             return found
+        if self.functions and inspect.isfunction(found):
+            return found
         raise ValueError(
-            f"must be one of {', '.join(self.built_in)}, or a {self.base.__name__} class of your "
-            "own, as module:Name"
+            f"must be one of {', '.join(self.built_in)}, or a {self.base.__name__} class "
+            f"{'or a function ' * self.functions}of your own, as module:Name"
         )
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
@@ -158,13 +162,15 @@ class SettingsWithParts(Settings):
         chosen = getattr(self, name)
         if isinstance(chosen, str):
             return self.parts()[name].built_in[chosen](self)
+        if not isinstance(chosen, type):
+            return chosen
         named, takes_any = _keywords(chosen)
         claimed = {key for each in self.users_classes().values() for key in _keywords(each)[0]}
         own = [k for k in self.options if k in named or (takes_any and k not in claimed)]
         return chosen(self, **{key: self.options[key] for key in own})
 
     def class_references(self) -> dict[str, str]:
-        references = {name: reference_to(each) for name, each in self.users_classes().items()}
+        references = {name: reference_to(each) for name, each in self.users_code().items()}
         return {name: reference for name, reference in references.items() if reference}
 
     @classmethod

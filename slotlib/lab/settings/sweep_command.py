@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from .. import workspace
@@ -27,7 +28,7 @@ def given_values(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]
     for name, value in values.items():
         if resolved.get(f"{name}_hash") and not values.get(f"{name}_hash"):
             values[name] = _portable(value)
-    return values | settings.users_classes()
+    return values | settings.users_code()
 
 
 def sweep_command(study: str, arms: Mapping[str, Mapping[str, Any]], seed: int) -> str:
@@ -35,14 +36,14 @@ def sweep_command(study: str, arms: Mapping[str, Mapping[str, Any]], seed: int) 
 
     No command can import a class from a notebook or a script, so there it is a line to paste.
     """
-    classes: dict[type, None] = {}
+    classes: dict[type | FunctionType, None] = {}
 
     def literal(value: Any) -> str:
         if isinstance(value, Mapping):
             return "{" + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items()) + "}"
         if isinstance(value, list):
             return f"[{', '.join(map(literal, value))}]"
-        if isinstance(value, type):
+        if isinstance(value, type | FunctionType):
             classes[value] = None
             return (
                 f"{value.__module__}.{value.__qualname__}"

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from types import FunctionType
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
@@ -142,6 +143,10 @@ class Settings(Checked):
 
     def users_classes(self) -> dict[str, type]:
         return {name: value for name, value in self if isinstance(value, type)}
+
+    def users_code(self) -> dict[str, type | FunctionType]:
+        """Those classes, and any function that stands as a part."""
+        return {name: value for name, value in self if isinstance(value, type | FunctionType)}
 
     def class_references(self) -> dict[str, str]:
         """Each user's class as `module:Name`, where it has a module."""

@@ -12,6 +12,8 @@ from .ledger import Ledger
 from .task.world import Game, Task, View, World
 from .trace import Shown, Trace
 
+COMMAND_TOKENS = 32
+
 
 @dataclass
 class Episode:
@@ -30,6 +32,10 @@ class Episode:
     def trace(self) -> Trace:
         return Trace(task=self.task.description, opening=self.opening, steps=tuple(self.steps))
 
+    def record(self, command: str, view: View) -> None:
+        self.steps.append((command, view.observation))
+        self.score, self.won = view.score, view.won
+
 
 def _gumbel(*key: object) -> float:
     """Noise that depends on nothing else, so that every method meets the same chance events."""
@@ -42,7 +48,7 @@ class Agent:
     """A `step_limit` of 0 is each task's own."""
 
     world: World
-    model: Model
+    model: Model | None
     shown: Shown
     temperature: float
     step_limit: int
@@ -54,11 +60,21 @@ class Agent:
     def _choose(
         self, live: Sequence[tuple[Episode, Game]], ledger: Ledger, noise_seed: int
     ) -> list[str]:
-        """The model is asked only where there is a choice. If it names none, chance does."""
+        """The model is asked only where there is a choice. If it names none, chance does.
+
+        Where a game lists no commands, the model writes one.
+        """
+        assert self.model is not None
         asked = [n for n, (_, game) in enumerate(live) if len(game.view.commands) > 1]
         texts = [prompts.act(live[n][0].trace, live[n][0].briefing, self.shown) for n in asked]
         options = [live[n][1].view.commands for n in asked]
-        chosen = [game.view.commands[0] for _, game in live]
+        chosen = [next(iter(game.view.commands), "") for _, game in live]
+        if free := [n for n, (_, game) in enumerate(live) if not game.view.commands]:
+            blank = [prompts.act(live[n][0].trace, live[n][0].briefing, self.shown) for n in free]
+            written = ledger.ask("executor", self.model.write, blank, COMMAND_TOKENS)
+            for n, reply in zip(free, written, strict=True):
+                live[n][0].tokens += reply.read + reply.written
+                chosen[n] = reply.text
         replies = ledger.ask("executor", self.model.weigh, texts, options)
         for n, commands, reply in zip(asked, options, replies, strict=True):
             episode = live[n][0]
@@ -84,11 +100,11 @@ class Agent:
                 ):
                     with ledger.timing("environment"):
                         game.act(command)
-                    episode.steps.append((command, game.view.observation))
-                    episode.score, episode.won = game.view.score, game.view.won
+                    episode.record(command, game.view)
 
     def judge(self, episodes: Sequence[Episode], ledger: Ledger) -> list[float]:
         """The log-odds that each succeeded, from its trace alone. NaN if the model did not say."""
+        assert self.model is not None
         texts = [prompts.judge(episode.trace, self.shown) for episode in episodes]
         replies = ledger.ask("judge", self.model.weigh, texts, [prompts.VERDICTS] * len(texts))
         for episode, reply in zip(episodes, replies, strict=True):

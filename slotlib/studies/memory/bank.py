@@ -2,34 +2,48 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from ...lab import BadInput, optional
 from ...lab.files import FORMAT_VERSION, require_format, write_text
+from .indexes import Growing, Index, Rebuilt
 from .trace import Trace
 from .trace_file import read_traces
 from .words import words
 
 APPLICATION_ID = int.from_bytes(b"slot")
 WAIT_SECONDS = 60.0
+# Past this many traces, the index grows and is no longer rebuilt.
+MOST_REBUILT = 1_000
+FIRST_CANDIDATES, WIDENING = 256, 8
 SCHEMA = "CREATE TABLE traces (id INTEGER PRIMARY KEY AUTOINCREMENT, task TEXT, trace TEXT)"
+NEWER = (
+    "SELECT id, task, json_extract(trace, '$.reward', '$.metadata') FROM traces "
+    "WHERE id > ? ORDER BY id"
+)
+
+
+def _passes(trace: Trace, like: Trace) -> bool:
+    earned = like.reward is None or (trace.reward is not None and trace.reward >= like.reward)
+    return earned and like.metadata.items() <= trace.metadata.items()
 
 
 class Bank:
     """With no `path` it lives in memory. Several processes may share a file.
 
-    Each change is one transaction, so a kill leaves all of it or none.
+    Each change is one transaction, so a kill leaves all of it or none. With `rebuilds`, a search
+    after any change builds the index again, so that rankings never depend on a bank's history.
     """
 
-    def __init__(self, path: str | Path | None = None) -> None:
-        self.path, self._bm25s = path and Path(path).expanduser(), optional("bm25s", "agent")
+    def __init__(self, path: str | Path | None = None, rebuilds: bool = False) -> None:
+        optional("bm25s", "agent")
+        self.path, self._rebuilds = path and Path(path).expanduser(), rebuilds
         self._version: tuple[int, int] | None = None
-        self._words: dict[int, list[str]] = {}
+        self._index: Index = Rebuilt({})
+        self._newest_indexed = 0
         with self._faults():
             # A full path is never taken for one of SQLite's special names.
             name = self.path.absolute() if self.path else ":memory:"
@@ -81,6 +95,7 @@ class Bank:
 
     def close(self) -> None:
         self._file.close()
+        self._index = Rebuilt({})
 
     def add(self, *traces: Trace) -> None:
         self.change(traces, ())
@@ -92,39 +107,83 @@ class Bank:
             self._file.executemany("DELETE FROM traces WHERE id = ?", [(n,) for n in removed])
             self._file.executemany("INSERT INTO traces (task, trace) VALUES (?, ?)", rows)
 
+    def remove(self, *traces: Trace) -> int:
+        """Removes every trace that equals one of these. Returns how many there were."""
+        tasks, unwanted = json.dumps([trace.task for trace in traces]), set(traces)
+        query = "SELECT id, trace FROM traces WHERE task IN (SELECT value FROM json_each(?))"
+        with self._transaction("IMMEDIATE"):
+            rows = self._file.execute(query, [tasks]).fetchall()
+            numbers = [(n,) for n, text in rows if Trace.model_validate_json(text) in unwanted]
+            self._file.executemany("DELETE FROM traces WHERE id = ?", numbers)
+        return len(numbers)
+
     def _refresh(self) -> None:
-        """bm25s cannot add to an index, so the first search after a change builds it again."""
+        """A growing index hears of a removal only when a search meets it."""
         version = self._one("PRAGMA data_version"), self._file.total_changes
         if version == self._version:
             return
-        rows = self._file.execute("SELECT id, task FROM traces ORDER BY id DESC")
-        self._words = {n: self._words.get(n) or words(task) or [""] for n, task in rows}
-        self._numbers, self._index = list(self._words), self._bm25s.BM25()
-        if self._words:
-            self._index.index(list(self._words.values()), show_progress=False)
+        rows = self._file.execute(NEWER, [self._newest_indexed]).fetchall()
+        if not self._newest_indexed and (self._rebuilds or len(rows) <= MOST_REBUILT):
+            self._index = Rebuilt({number: task for number, task, _ in rows})
+        elif rows:
+            growing = self._index if self._newest_indexed else Growing()
+            assert isinstance(growing, Growing)
+            # Left unfinished, as by Ctrl-C, it starts afresh.
+            self._index, self._newest_indexed = growing, 0
+            growing.change(rows)
+            self._newest_indexed = rows[-1][0]
         self._version = version
 
-    def ranked(self, task: str, count: int) -> dict[int, Trace]:
+    def _matches(self, asked: list[str], like: Trace) -> Iterator[tuple[int, str | None]]:
+        """Each match's number and JSON, best first. One that has been removed has none."""
+        count, seen, whole = FIRST_CANDIDATES, set[int](), False
+        while not whole:
+            numbers, whole = self._index.best(asked, count, like)
+            for number in (number for number in numbers if number not in seen):
+                row = self._file.execute("SELECT trace FROM traces WHERE id = ?", [number])
+                yield number, (row.fetchone() or [None])[0]
+            count, seen = count * WIDENING, seen.union(numbers)
+
+    def ranked(
+        self,
+        task: str,
+        count: int,
+        min_reward: float | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> dict[int, Trace]:
         """`search`, with each trace's number."""
         if count < 0:
             raise BadInput(f"the number of traces must be at least 0, not {count}")
+        like = Trace.parse({"task": "any", "reward": min_reward, "metadata": where or {}})
+        asked, found, removed = words(task), dict[int, Trace](), list[int]()
         with self._transaction():
             # Reading a table takes the lock that keeps other writers out until the end.
             self._is_blank()
             self._refresh()
-            if not (count and self._words and (asked := words(task))):
-                return {}
-            scores = self._index.get_scores(asked)
-            last = max(0, len(scores) - count)
-            places = np.flatnonzero(scores >= np.partition(scores, last)[last])
-            places = places[np.argsort(-scores[places], kind="stable")[:count]]
-            numbers = [self._numbers[place] for place in places if scores[place] > 0]
-            query = "SELECT trace FROM traces WHERE id = ?"
-            return {n: Trace.model_validate_json(self._one(query, n)) for n in numbers}
+            for number, text in self._matches(asked, like) if count and asked else ():
+                if text is None:
+                    removed.append(number)
+                elif _passes(trace := Trace.model_validate_json(text), like):
+                    found[number] = trace
+                if len(found) >= count:
+                    break
+        if removed and isinstance(self._index, Growing):
+            self._index.change((), removed)
+        return found
 
-    def search(self, task: str, count: int = 3) -> list[Trace]:
-        """The best matches that share a word with `task`. Of equal ones, the newest come first."""
-        return list(self.ranked(task, count).values())
+    def search(
+        self,
+        task: str,
+        count: int = 3,
+        *,
+        min_reward: float | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> list[Trace]:
+        """The best matches that share a word with `task`. Of equal ones, the newest come first.
+
+        Only traces with at least `min_reward`, and with all of `where` in their metadata, count.
+        """
+        return list(self.ranked(task, count, min_reward, where).values())
 
     def export_jsonl(self, path: str | Path) -> None:
         target = Path(path).expanduser()

@@ -1,6 +1,7 @@
 """Episodes in batches beside one at a time, the bank at 100,000 traces, and recall of places."""
 
 import random
+import shutil
 import statistics
 import tempfile
 from collections.abc import Callable, Sequence
@@ -10,7 +11,8 @@ from typing import Any
 
 import torch
 
-from ...lab import median_seconds, wall_seconds
+from ...lab import median_seconds
+from ...lab.speed import release
 from .agent import Agent, Episode
 from .api import load_curator
 from .bank import Bank
@@ -27,7 +29,7 @@ from .updates import sample_groups
 
 TableRows = list[dict[str, Any]]
 CURATORS = {"untrained": "google/flan-t5-small", "trained": "memory-tidy"}
-BANK_TASKS, ROUNDS, TRACES, QUERIES = 60, 3, 100_000, 200
+BANK_TASKS, ROUNDS, TRACES, QUERIES = 60, 3, 100_000, 30
 
 
 def _small_bank(agent: Agent) -> Bank:
@@ -81,29 +83,38 @@ def steps(device: torch.device) -> TableRows:
 
 
 def bank(device: torch.device) -> TableRows:
-    """Tasks share their goal, which is the worst case, and name three of 5,000 things."""
+    """Tasks share their goal, which is the worst case, and name three of 5,000 things.
+
+    The release and today's code each have a process and a copy of the bank, and take turns.
+    """
     rng = random.Random(0)
 
     def task() -> str:
         things = ", ".join(f"thing{rng.randrange(5_000)}" for _ in range(3))
         return f"Put things in their usual place. In view: {things}."
 
-    def traces(count: int) -> list[Trace]:
-        steps = (("take it", "You take it, and look about the room for its place."),) * 8
-        return [Trace(task=task(), steps=steps) for _ in range(count)]
-
-    with tempfile.TemporaryDirectory() as folder, Bank(Path(folder, "bank.sqlite")) as stored:
-        stored.add(*traces(TRACES))
-
-        def query() -> float:
-            return wall_seconds(partial(stored.search, task()), device)
-
-        first, later = query(), [query() for _ in range(QUERIES)]
-        admitting = wall_seconds(partial(stored.add, *traces(10)), device)
-        times = {"the first query, which builds the index": first}
-        times |= {"a query, median": statistics.median(later), "a query, slowest": max(later)}
-        times |= {"admitting ten traces": admitting, "the first query after that": query()}
-    return [{"work": name, "traces": TRACES, "ms": 1e3 * took} for name, took in times.items()]
+    steps = (("take it", "You take it, and look about the room for its place."),) * 8
+    script, rows = Path(__file__).with_name("bank_timer.py"), []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        release.released_tree() as tree,
+        release.serving(script, tree) as released,
+        release.serving(script, Path(__file__).parents[3]) as current,
+    ):
+        with Bank(path := Path(folder, "bank.sqlite")) as stored:
+            stored.add(*(Trace(task=task(), steps=steps) for _ in range(TRACES)))
+        released("open", str(shutil.copy(path, path.with_name("copy.sqlite"))))
+        current("open", str(path))
+        turns = {"the first search": 1, "a search": QUERIES, "add, then search": QUERIES}
+        for work, count in turns.items():
+            texts = [task() for _ in range(count)]
+            then, now = zip(*((released(work, t), current(work, t)) for t in texts), strict=True)
+            rows.append(
+                {"work": work, "traces": TRACES, "ms": 1e3 * statistics.mean(now)}
+                | {"slowest ms": 1e3 * max(now), "release's ms": 1e3 * statistics.mean(then)}
+                | {"times as fast": sum(then) / sum(now)}
+            )
+    return rows
 
 
 SUITES: dict[str, Callable[[torch.device], TableRows]] = {

@@ -1,12 +1,14 @@
 """The settings of one `memory` run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
 from ...lab import (
-    Settings,
+    Part,
+    SettingsWithParts,
     enforce,
     named_faults,
     optional,
@@ -19,25 +21,36 @@ from ...nets import corpora
 from . import footprint
 from .language import endpoint, local
 from .language.thinking import THINKING_TOKENS
+from .own_agent import Player, require_player
 from .task import alfworld, express
-from .task.world import Fold
+from .task.environment import Environment, EnvironmentWorld
+from .task.world import Fold, World
+from .task.worlds import ENVIRONMENTS, TEXTWORLD
 from .trace import Shown
 
-Method = Literal["none", "raw", "copy", "curator", "strategies", "procedures", "skills"]
+Method = Literal["none", "raw", "copy", "merge", "curator", "strategies", "procedures", "skills"]
 Names = Annotated[tuple[str, ...], BeforeValidator(split_list)]
 SMALL = "google/flan-t5-small"
-WITHOUT_A_MODEL, LEARNING = ("none", "raw", "copy"), ("curator", "skills")
+WITHOUT_A_MODEL, LEARNING = ("none", "raw", "copy", "merge"), ("curator", "skills")
+KEEPING_TRACES = ("raw", "copy", "merge", "curator")
+AGENTS = {"executor": lambda settings: None}
 TRAINING = ("train_tasks", "cold_share", "train_steps", "batch_size", "lr", "warmup_steps",
             "max_grad_norm")  # fmt: skip
 GRPO = ("group_size", "minibatches", "reward", "one_try", "skip_flat_groups", "clip", "kl_weight")
 
 
-class MemorySettings(Settings):
+class MemorySettings(SettingsWithParts):
     EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
         {"eval_tasks", "eval_orders", "eval_batch", "eval_split", "admission", "judge_bar"}
-        | {"start_from_bank", "token_budget"}
+        | {"start_from_bank", "token_budget", "wrong_traces"}
     )
 
+    environment: Annotated[str | type[Environment], Part(Environment, ENVIRONMENTS)] = setting(
+        TEXTWORLD, "or households, or an Environment of your own, as module:Name"
+    )
+    agent: Annotated[str | Callable[..., Any], Part(Player, AGENTS, functions=True)] = setting(
+        "executor", "the model below; or a function or a Player of your own, as module:name"
+    )
     families: Names = setting(("tidy", "tidy_two"), "of TextWorldExpress games, taken in turn")
     games: str = setting("", "a folder of ALFWorld games, to play in their place")
     step_limit: int = setting(0, "commands in an episode; 0 for the family's own", ge=0, le=10_000)
@@ -55,6 +68,7 @@ class MemorySettings(Settings):
 
     method: Method = setting("curator", "what is stored, and how it becomes a briefing")
     retrieved: int = setting(3, "traces for each task", ge=0, le=100)
+    merge_by: Literal["words", "first_word"] = setting("words", "what makes two things alike")
     reads_task: bool = setting(True, "the curator sees the new task")
     summaries: bool = setting(False, "the curator reads write-time summaries, not traces")
     reply_tokens: int = setting(40, "most tokens of a briefing or a note", ge=1, le=100_000)
@@ -65,6 +79,7 @@ class MemorySettings(Settings):
     bank_tasks: int = setting(
         0, "played to fill a training bank; 0 keeps `after`'s", ge=0, le=10**6
     )
+    banks: int = setting(1, "that share those tasks, each in a world of its own", ge=1, le=10_000)
     objective: Literal["none", "form", "grpo"] = setting("none", "`form` is the warm start")
     train_tasks: int = setting(1_000, "to draw from, after the bank's", ge=1, le=10**6)
     cold_share: float = setting(0.0, "of training tasks, which meet an empty bank", ge=0, le=1)
@@ -89,6 +104,7 @@ class MemorySettings(Settings):
     admission: Literal["judge", "reward", "all"] = setting("judge", "`all` labels by the verdict")
     judge_bar: float = setting(0.0, "the log-odds of yes that count as a success")
     start_from_bank: bool = setting(False, "the stream starts with the training bank")
+    wrong_traces: bool = setting(False, "a control: each task gets the traces of the next")
     token_budget: int = setting(0, "a task's tokens over all models; 0 for no limit", ge=0)
 
     games_hash: str = setting("", "filled in for a user's files, so that an edit runs anew")
@@ -108,8 +124,11 @@ class MemorySettings(Settings):
         for name in ("executor_url", "curator_url"):
             if getattr(self, name) and (fault := endpoint.url_fault(getattr(self, name))):
                 raise ValueError(f"{name} {fault}")
-        trains, keeps_traces = self.objective != "none", self.method in ("raw", "copy", "curator")
+        trains, keeps_traces = self.objective != "none", self.method in KEEPING_TRACES
         rules = [
+            (self.games and self.environment != TEXTWORLD, "games needs environment: textworld"),
+            (self.bank_tasks and self.bank_tasks < self.banks, "banks must be at most bank_tasks"),
+            (self.wrong_traces and self.eval_batch < 2, "wrong_traces needs an eval_batch above 1"),
             (not self.families, "families must name at least one"),
             (trains and self.method not in LEARNING, "only curator and skills can be trained"),
             (trains and self.curator_url, "a curator behind curator_url cannot be trained"),
@@ -135,19 +154,48 @@ class MemorySettings(Settings):
         enforce(rules)
         return self
 
+    @classmethod
+    def with_classes(
+        cls, values: Mapping[str, Any], references: Mapping[str, str], stand_ins: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """A stored curator needs neither the environment nor the agent that trained it."""
+        return {k: v for k, v in values.items() if k not in ("environment", "agent", "options")}
+
+    @property
+    def needs_executor(self) -> bool:
+        judges = self.eval_tasks and self.method != "none" and self.admission != "reward"
+        return isinstance(self.agent, str) or bool(judges)
+
+    def open_world(self) -> World:
+        with named_faults():
+            if isinstance(self.environment, str):
+                return self.build("environment")
+            return EnvironmentWorld(lambda: self.build("environment"))
+
+    def _require_world(self) -> None:
+        if self.environment != TEXTWORLD:
+            with closing(self.open_world()) as world:
+                assert isinstance(world, EnvironmentWorld)
+                world.require_repeatable()
+        elif self.games:
+            for fold in self.folds:
+                alfworld.game_files(self.games, fold)
+            alfworld.require_simulator()
+        else:
+            express.require_simulator()
+
     def require_sources(self) -> None:
         with named_faults():
-            if self.games:
-                for fold in self.folds:
-                    alfworld.game_files(self.games, fold)
-                alfworld.require_simulator()
-            else:
-                express.require_simulator()
+            self._require_world()
+            if not isinstance(self.agent, str):
+                require_player(self.agent)
         optional("bm25s", "agent")
         if self.objective != "none" and self.adapter_rank:
             optional("peft", "agent")
         roles = [(self.executor, self.executor_url), (self.curator, self.curator_url)]
-        for name, url in roles[: 1 if self.method in WITHOUT_A_MODEL else 2]:
+        for name, url in roles[
+            not self.needs_executor : 1 if self.method in WITHOUT_A_MODEL else 2
+        ]:
             if url:
                 optional("openai", "agent")
                 endpoint.read_key(self.key_variable)
@@ -182,14 +230,18 @@ class MemorySettings(Settings):
         writes = self.method not in WITHOUT_A_MODEL
         asks_a_server = self.executor_url or (writes and self.curator_url)
         idle = [
-            (self.games, ["families"]),
+            (self.games or self.environment != TEXTWORLD, ["families"]),
+            (not self.needs_executor, ["executor", "executor_url", "judge_bar"]),
+            (not isinstance(self.agent, str), ["temperature"]),
+            (self.method != "merge", ["merge_by"]),
+            (not self.bank_tasks, ["banks"]),
             (not plays_freely, ["step_limit", "temperature"]),
             (not (plays_freely or grpo), ["executor", "executor_url"]),
             (not writes, ["curator", "curator_url", "reply_tokens"]),
             (not (writes or asks_a_server), ["thinking_tokens"]),
             (not asks_a_server, ["key_variable", "timeout", "retries"]),
             (self.executor_url and (self.curator_url or not writes), ["precision", "adapter_rank"]),
-            (self.method == "none", ["retrieved", "admission", "judge_bar"]),
+            (self.method == "none", ["retrieved", "admission", "judge_bar", "wrong_traces"]),
             (self.method != "curator", ["reads_task", "cold_share"]),
             (not trains, TRAINING),
             (not grpo, GRPO),

@@ -25,6 +25,8 @@ def _was_misread(source: str, model_hash: str, trained_in_bfloat16: bool) -> boo
 
 
 def corrections(s: MemorySettings, seed: int) -> int:
+    if not isinstance(s.agent, str):
+        return 0  # No earlier slotlib could run it.
     # Every seed sampled its briefings with the random numbers of seed 0.
     shared_numbers = s.objective == "grpo" and seed != 0
     # An arm that only inherits a trained curator is renamed with its parent.

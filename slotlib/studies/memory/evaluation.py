@@ -10,6 +10,7 @@ from .methods import Memory
 from .parts import open_agent, open_curator
 from .stored import training_bank, weights_in
 from .stream import stream
+from .task.worlds import in_stream
 
 TEXTS, SAMPLES = ["key", "description", "retrieved", "briefing", "commands"], 6
 
@@ -26,7 +27,8 @@ def evaluate(job: Job[MemorySettings]) -> dict[str, pd.DataFrame]:
             tasks = agent.world.tasks(s.eval_split, s.eval_tasks)
         for order in range(s.eval_orders):
             numbers, done = random.Random(order).sample(range(len(tasks)), len(tasks)), 0
-            shuffled = [tasks[number] for number in numbers]
+            with named_faults():
+                shuffled = in_stream(agent.world, [tasks[number] for number in numbers], order)
             for batch in stream(agent, memory, start, shuffled, order, journal / str(order)):
                 for row in batch["episodes"]:
                     episodes.append({"order": order, "position": done, "task": numbers[done]} | row)

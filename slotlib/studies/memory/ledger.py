@@ -19,9 +19,11 @@ class Ledger:
 
     @contextmanager
     def timing(self, component: str) -> Iterator[None]:
-        began = time.perf_counter()
+        """Leaves out what other components take meanwhile."""
+        began, counted = time.perf_counter(), sum(self._seconds.values())
         yield
-        self._seconds[component] += time.perf_counter() - began
+        others = sum(self._seconds.values()) - counted
+        self._seconds[component] += time.perf_counter() - began - others
 
     def ask(self, component: str, call: Callable[..., list[Reply]], *given: Any) -> list[Reply]:
         with self.timing(component):

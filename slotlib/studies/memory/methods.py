@@ -9,7 +9,7 @@ from .config import MemorySettings
 from .language.interface import Model, Prompt
 from .ledger import Ledger
 from .skills import read_edit
-from .task.answers import final_answer
+from .task.answers import final_answer, merged_answer
 from .trace import Trace, listed
 
 Found = Mapping[int, Trace]
@@ -49,6 +49,12 @@ class Memory:
             briefings = self._write("curator", asked, episodes, ledger)
         elif s.method == "copy":
             briefings = [answer_of(own[0]) if own else "" for own in traces]
+        elif s.method == "merge":
+            first_word = s.merge_by == "first_word"
+            briefings = [
+                listed(merged_answer(e.task.things, [t.actions for t in own], first_word))
+                for e, own in zip(episodes, traces, strict=True)
+            ]
         elif s.method == "raw":
             briefings = [" ".join(trace.text(s.shown) for trace in own) for own in traces]
         else:

@@ -8,15 +8,13 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from ...lab import chosen_precision, named_faults, read_model, restore_model
+from ...lab import chosen_precision, read_model, restore_model
 from .agent import Agent
 from .config import LEARNING, WITHOUT_A_MODEL, MemorySettings
 from .language.endpoint import Endpoint
 from .language.interface import Model
 from .language.local import LocalModel
-from .task.alfworld import Alfred
-from .task.express import Express
-from .task.world import World
+from .own_agent import OwnAgent
 
 
 def precision_of(s: MemorySettings, device: torch.device) -> str:
@@ -71,8 +69,9 @@ def open_curator(s: MemorySettings, device: torch.device, weights: Path | None) 
 
 @contextmanager
 def open_agent(s: MemorySettings, device: torch.device) -> Iterator[Agent]:
-    executor = _open(s, s.executor, s.executor_url, s.executor_hash, device)
-    with named_faults():
-        world: World = Alfred(s.games) if s.games else Express(s.families)
-    with closing(world):
-        yield Agent(world, executor, s.shown, s.temperature, s.step_limit)
+    executor = None
+    if s.needs_executor:
+        executor = _open(s, s.executor, s.executor_url, s.executor_hash, device)
+    with closing(s.open_world()) as world:
+        given = world, executor, s.shown, s.temperature, s.step_limit
+        yield Agent(*given) if isinstance(s.agent, str) else OwnAgent(*given, s.build("agent"))

@@ -17,6 +17,13 @@ from .trace import Trace, listed
 Batch = dict[str, Any]
 
 
+def _of_another(bank: Bank, task: Task, other: Task, count: int) -> dict[int, Trace]:
+    """In a small world, some of those would name the task's own things by chance."""
+    own = {thing.split()[0] for thing in task.things}
+    found = bank.ranked(other.description, len(bank)).items()
+    return dict([(n, trace) for n, trace in found if own.isdisjoint(trace.task.split())][:count])
+
+
 def play_batch(
     agent: Agent,
     memory: Memory,
@@ -31,7 +38,12 @@ def play_batch(
     found: list[dict[int, Trace]] = [{} for _ in tasks]
     if remembers := s.method != "none":
         with ledger.timing("retrieval"):
-            found = [bank.ranked(task.description, s.retrieved) for task in tasks]
+            found = [
+                _of_another(bank, task, other, s.retrieved)
+                if s.wrong_traces
+                else bank.ranked(task.description, s.retrieved)
+                for task, other in zip(tasks, [*tasks[1:], tasks[0]], strict=True)
+            ]
         memory.brief(episodes, found, ledger)
     agent.play(episodes, ledger, noise_seed)
     spent = ledger.total("read", "written")
@@ -63,7 +75,7 @@ def stream(
 ) -> Iterator[Batch]:  # fmt: skip
     """Each batch is kept in the folder `journal`, from which an interrupted stream goes on."""
     s, afterwards = memory.settings, 0
-    with Bank() as bank:
+    with Bank(rebuilds=True) as bank:
         bank.add(*start)
         for first in range(0, len(tasks), s.eval_batch):
             if not (path := journal / f"{first}.json").exists():

@@ -1,10 +1,11 @@
 """One episode as the bank keeps it."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, JsonValue, field_validator
 
 from ...lab import BadInput, Checked, setting
 
@@ -21,6 +22,20 @@ class Trace(Checked):
     steps: tuple[tuple[str, str], ...] = setting((), "each action, and the observation after it")
     note: str = setting("", "what a model wrote about it, which is read in its place")
     succeeded: bool | None = setting(None, "a label, in a bank that keeps failures too")
+    reward: float | None = setting(None, "what the episode earned")
+    metadata: dict[str, JsonValue] = setting({}, "anything that JSON holds, to filter searches by")
+
+    @field_validator("metadata")
+    @classmethod
+    def _can_be_stored(cls, metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        try:
+            json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode()
+        except ValueError:
+            raise ValueError("must hold only finite numbers and whole characters") from None
+        return metadata
+
+    def __hash__(self) -> int:
+        return hash((self.task, self.opening, self.steps, self.note, self.succeeded, self.reward))
 
     @property
     def actions(self) -> list[str]:

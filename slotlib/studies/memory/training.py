@@ -28,8 +28,20 @@ from .methods import Memory
 from .parts import learning_curator, open_agent, open_curator, precision_of
 from .stored import BANK, stored_file, training_bank, weights_in
 from .stream import stream
+from .task.world import Task
+from .task.worlds import in_stream
 from .trace import Trace
 from .updates import imitate, reinforce, sample_groups
+
+
+def _shared_out(agent: Agent, tasks: list[Task], banks: int) -> list[list[Task]]:
+    with named_faults():
+        return [in_stream(agent.world, tasks[number::banks], number) for number in range(banks)]
+
+
+def _of_bank(traces: list[Trace], number: int) -> list[Trace]:
+    """A run keeps all its training banks in one file."""
+    return [trace for trace in traces if trace.metadata.get("bank", 0) == number]
 
 
 def _fill_bank(job: Job[MemorySettings], agent: Agent) -> dict[str, Any]:
@@ -44,23 +56,31 @@ def _fill_bank(job: Job[MemorySettings], agent: Agent) -> dict[str, Any]:
     start = training_bank(job.parent_folder) if briefed and job.parent_folder else []
     with named_faults():
         tasks = agent.world.tasks("train", s.bank_tasks)
-    tokens, journal = 0, job.folder / "streams" / "bank"
-    with Bank() as bank:
-        for number, batch in enumerate(stream(agent, memory, start, tasks, ~job.seed, journal)):
-            bank.add(*map(Trace.parse, batch["added"]))
-            tokens += sum(row["tokens"] for row in batch["episodes"])
-            job.advance(number * own.eval_batch / len(tasks) * (s.objective == "none"))
-        if not len(bank):
+    tokens, done = 0, 0
+    with Bank() as stored:
+        for number, share in enumerate(_shared_out(agent, tasks, s.banks)):
+            journal = job.folder / "streams" / f"bank{number or ''}"
+            label = {"metadata": {"bank": number} if number else {}}
+            for batch in stream(agent, memory, _of_bank(start, number), share, ~job.seed, journal):
+                stored.add(*(Trace.parse(trace | label) for trace in batch["added"]))
+                tokens += sum(row["tokens"] for row in batch["episodes"])
+                done += len(batch["episodes"])
+                job.advance(done / len(tasks) * (s.objective == "none"))
+        if not len(stored):
             raise RunFailed(f"the executor won none of the {len(tasks):,} bank_tasks; give it more")
-        bank.export_jsonl(job.folder / BANK)
-        return {"bank_tasks": len(tasks), "bank_traces": len(bank), "bank_tokens": tokens}
+        stored.export_jsonl(job.folder / BANK)
+        return {"bank_tasks": len(tasks), "bank_traces": len(stored), "bank_tokens": tokens}
 
 
 def _learn(job: Job[MemorySettings], agent: Agent, bank_tasks: int) -> dict[str, Any]:
-    s, start, bank = job.settings, weights_in(job.parent_folder), Bank()
-    bank.add(*training_bank(job.folder))
+    s, start, traces = job.settings, weights_in(job.parent_folder), training_bank(job.folder)
+    count = 1 + max(int(str(trace.metadata.get("bank", 0))) for trace in traces)
     with named_faults():
-        tasks = agent.world.tasks("train", bank_tasks + s.train_tasks)[bank_tasks:]
+        later = agent.world.tasks("train", bank_tasks + s.train_tasks)[bank_tasks:]
+    tasks: list[tuple[Task, Bank]] = []
+    for number, share in enumerate(_shared_out(agent, later, count)):
+        (bank := Bank(rebuilds=True)).add(*_of_bank(traces, number))
+        tasks += [(task, bank) for task in share] if len(bank) else []
     if not tasks:
         raise BadInput(f"the bank took all {bank_tasks:,} training games; lower bank_tasks")
     torch.manual_seed(job.seed)
@@ -77,7 +97,7 @@ def _learn(job: Job[MemorySettings], agent: Agent, bank_tasks: int) -> dict[str,
 
     def backward(step: int, logged: bool) -> dict[str, Tensor]:
         rng, ledger = random.Random(f"{job.seed} {s.objective} {step}"), Ledger()
-        lessons = [make_lesson(s, task, bank, rng) for task in rng.choices(tasks, k=s.batch_size)]
+        lessons = [make_lesson(s, *pair, rng) for pair in rng.choices(tasks, k=s.batch_size)]
         if reference is None:
             return imitate(model, lessons)
         groups = sample_groups(s, model, agent, lessons, rng.getrandbits(62), ledger)

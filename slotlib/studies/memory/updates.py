@@ -62,7 +62,7 @@ def sample_groups(
         briefings = (lesson.briefing(model.text(ids)) for ids in own)
         task = lesson.task
         if s.one_try and task.things:
-            task = replace(task, step_limit=2 * len(task.things))
+            task = replace(task, step_limit=task.shortest or 2 * len(task.things))
         episodes.append([distinct.setdefault((task.key, b), Episode(task, b)) for b in briefings])
         ledger.count("curator", [Reply("", (), len(prompt.ids), sum(map(len, own)), prompt.cut)])
     agent = replace(agent, temperature=0, step_limit=0) if s.one_try else agent

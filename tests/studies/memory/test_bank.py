@@ -7,11 +7,12 @@ from collections import Counter
 
 import pytest
 from helpers import ROOT, wait_for
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slotlib import BadInput
 from slotlib.studies.memory import Bank, Trace
+from slotlib.studies.memory import bank as bank_module
 from slotlib.studies.memory.words import words
 
 WRITER = """
@@ -31,7 +32,7 @@ def bank_of(*tasks):
     return bank
 
 
-def plain_bm25(documents, query):
+def plain_bm25(documents, query, k1=1.5):
     mean, holding = sum(map(len, documents)) / len(documents), Counter()
     for document in documents:
         holding.update(set(document))
@@ -39,7 +40,7 @@ def plain_bm25(documents, query):
         sum(
             math.log(1 + (len(documents) - holding[word] + 0.5) / (holding[word] + 0.5))
             * (count := document.count(word))
-            / (count + 1.5 * (0.25 + 0.75 * len(document) / mean))
+            / (count + k1 * (0.25 + 0.75 * len(document) / mean))
             for word in query
         )
         for document in documents
@@ -180,3 +181,62 @@ def test_a_fault_in_an_array_is_placed(tmp_path, text, cause):
     (tmp_path / "in.json").write_text(text)
     with pytest.raises(BadInput, match=cause):
         Bank().import_jsonl(tmp_path / "in.json")
+
+
+@pytest.fixture(params=[0, 1_000], ids=["growing", "rebuilt"])
+def either_index(request, monkeypatch):
+    monkeypatch.setattr(bank_module, "MOST_REBUILT", request.param)
+    monkeypatch.setattr(bank_module, "FIRST_CANDIDATES", 2)
+
+
+@settings(max_examples=25, deadline=None)
+@given(st.lists(texts, min_size=1, max_size=12), texts, st.integers(0, 9))
+def test_a_growing_index_is_bm25_with_the_newest_first(documents, query, count):
+    with pytest.MonkeyPatch.context() as patch, Bank() as bank:
+        patch.setattr(bank_module, "MOST_REBUILT", 0)
+        patch.setattr(bank_module, "FIRST_CANDIDATES", 2)
+        for number, document in enumerate(documents):
+            bank.add(Trace(task=" ".join(document), note=str(number)))
+            found = [int(trace.note) for trace in bank.search(" ".join(query), count)]
+    scores = plain_bm25(documents, query, k1=1.2)
+    best = sorted((-round(score, 9), -n) for n, score in enumerate(scores) if score)
+    assert found == [-n for _, n in best[:count]]
+
+
+def test_filters_come_before_the_count(either_index):
+    bank = bank_of(*["a b"] * 30)
+    shop = [
+        Trace(task="a", reward=n / 4, metadata={"site": "shop", "odd": n % 2, "tags": [n]})
+        for n in range(5)
+    ]
+    bank.add(*shop, Trace(task="c", reward=1, metadata={"site": "shop"}))
+    assert bank.search("a b", 2, where={"site": "shop"}) == [shop[4], shop[3]]
+    assert bank.search("a b", 9, min_reward=0.5, where={"odd": 0.0}) == [shop[4], shop[2]]
+    assert bank.search("a b", 9, min_reward=0) == shop[::-1]
+    assert bank.search("a b", where={"tags": [1]}) == [shop[1]]
+    assert bank.search("a b", where={"site": None}) == bank.search("a", min_reward=2) == []
+    with pytest.raises(BadInput, match="must be a valid dict"):
+        bank.search("a", where="shop")
+
+
+def test_every_process_sees_additions_and_removals(either_index, tmp_path):
+    first, second, third = (Trace(task="a", metadata={"n": n}) for n in range(3))
+    with Bank(tmp_path / "b") as bank, Bank(tmp_path / "b") as other:
+        bank.add(first, second, second)
+        assert other.search("a") == [second, second, first]
+        assert (bank.remove(second, third), bank.remove(second)) == (2, 0)
+        assert other.search("a", 1) == bank.search("a") == [first]
+        other.add(third)
+        assert bank.search("a") == [third, first] and len({*bank}) == 2
+        assert other.remove(first, third) == 2 and bank.search("a") == bank.search("a") == []
+
+
+def test_rewards_and_metadata_survive_an_export(tmp_path):
+    trace = Trace(task="a", reward=0, metadata={"Site": None, "deep": {"é": [1, 2.5, True]}})
+    (bank := Bank()).add(trace)
+    bank.export_jsonl(tmp_path / "out.jsonl")
+    bank.import_jsonl(tmp_path / "out.jsonl")
+    assert list(bank) == [trace, trace]
+    for bad in (math.nan, "\ud800", object()):
+        with pytest.raises(BadInput, match="metadata"):
+            Trace.parse({"task": "a", "metadata": {"x": [bad]}})

@@ -41,7 +41,7 @@ def test_steps(rows):
 
 
 def test_bank(rows):
-    assert list(rows("bank").traces) == [20] * 5
+    assert list(rows("bank").traces) == [20] * 3
 
 
 def test_places_gives_a_random_model_no_credit(rows):

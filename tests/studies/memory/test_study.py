@@ -38,6 +38,7 @@ OTHER_VALUES = (
     | {"max_grad_norm": 1e-6, "group_size": 3, "minibatches": 5, "reward": "success"}
     | {"one_try": True, "skip_flat_groups": True, "clip": 1e-6, "kl_weight": 9, "eval_orders": 2}
     | {"eval_batch": 1, "eval_split": "unseen", "token_budget": 1}
+    | {"merge_by": "first_word", "banks": 2, "wrong_traces": False}
 )
 HOLDING = """
 from slotlib.studies.memory.task.express import Express

@@ -1,7 +1,7 @@
 """The small interface between an agent and an environment."""
 
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
 
 # `unseen` tasks have objects that no other fold has.
 Fold = Literal["train", "validation", "test", "unseen"]
@@ -11,7 +11,8 @@ Fold = Literal["train", "validation", "test", "unseen"]
 class Task:
     """`key` tells its world which game this is. Traces are retrieved by `description`.
 
-    `things` are those that it asks to put away, if any.
+    `things` are those that it asks to put away, if any, and `shortest` the commands that this
+    takes, if not two for each.
     """
 
     key: str
@@ -19,6 +20,7 @@ class Task:
     description: str
     step_limit: int
     things: tuple[str, ...] = ()
+    shortest: int = 0
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class View:
     score: float = 0.0
     won: bool = False
     over: bool = False
+    info: dict[str, Any] = field(default_factory=dict, compare=False)
 
 
 class Game(Protocol):

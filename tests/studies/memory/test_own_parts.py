@@ -1,0 +1,174 @@
+"""A user's environment and agent, and the built-in environment that is written as theirs are."""
+
+import random
+import shutil
+import sys
+
+import pytest
+from tiny_models import save_with_tokenizer, their_t5
+
+import slotlib
+from slotlib import BadInput
+from slotlib.lab import RunFailed
+from slotlib.studies import memory
+from slotlib.studies.memory.stored import training_bank
+from slotlib.studies.memory.task.answers import merged_answer
+from slotlib.studies.memory.task.households import Households
+
+HEADING = "## An environment and an agent of your own"
+SHORT = {"admission": "reward", "eval_tasks": 4, "eval_orders": 1, "eval_batch": 2}
+
+
+@pytest.fixture(scope="module")
+def t5(tmp_path_factory):
+    return str(save_with_tokenizer(their_t5(), tmp_path_factory.mktemp("t5")))
+
+
+@pytest.fixture(autouse=True)
+def no_java(monkeypatch):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name, **k: None if name == "java" else which(name))
+
+
+class Counting(memory.Environment):
+    """Pays a quarter for each step, and never ends."""
+
+    def reset(self, *, seed=None, options=None):
+        return f"Count from {seed}.", {"step_limit": 3}
+
+    def step(self, action):
+        return f"Heard {action}.", 0.25, False, False, {}
+
+
+class Endless(memory.Player):
+    def __init__(self, settings, tokens: int = 0):
+        self.tokens = tokens
+
+    def __call__(self, task, briefing, env):
+        while True:
+            try:
+                env.step(7)
+                env.spend(read=self.tokens, written=1)
+            except Exception as error:
+                if "must return" in str(error):
+                    raise
+
+
+def obedient(task, briefing, env):
+    info, ended = env.reset()[1], False
+    while not ended:
+        advised = [c for c in info["commands"] if c in briefing]
+        *_, terminated, truncated, info = env.step(random.choice(advised or info["commands"]))
+        ended = terminated or truncated
+
+
+def run(tmp_path, **values):
+    return slotlib.sweep("memory", {"a": {}}, SHORT | {"method": "raw"} | values, out=tmp_path)
+
+
+def test_the_manuals_example(manuals_part, t5, tmp_path):
+    part = manuals_part("memory", HEADING)
+    small = {"curator": t5, "adapter_rank": 2, "group_size": 2, "precision": "float32"}
+    results = slotlib.sweep("memory", part.arms, part.base | small, out=tmp_path / "runs")
+    won = results.table("episodes").groupby("arm").won.mean()
+    assert won["none"] < 0.4 and won["copy"] > won["none"] + 0.15
+    assert {"curator", "executor", "environment"} < set(results.table("costs").component)
+    traces = training_bank(results.only("none").runs[0].folder)
+    keys = {(t.metadata.get("bank", 0), t.task, t.actions[0]) for t in traces}
+    assert len(keys) == len({key[:2] for key in keys}) > len({key[1] for key in keys})
+    assert "mine.follower" in results.only("copy").runs[0].record["command"]
+    (tmp_path / "mine.py").unlink()
+    del sys.modules["mine"]
+    assert isinstance(
+        memory.load_curator(results.only("trained")).brief("Open it.", traces[:1]), str
+    )
+
+
+def test_an_agent_is_stopped_at_the_limit_and_its_tokens_count(tmp_path):
+    own = {"environment": Counting, "agent": Endless, "options": {"tokens": 9}}
+    results = run(tmp_path, **own)
+    rows, costs = results.table("examples"), results.table("costs").set_index("component")
+    assert {*zip(rows.steps, rows.score, rows.won, rows.tokens, strict=True)} == {(3, 0.75, 0, 30)}
+    assert set(rows.commands) == {"7, 7, 7."}
+    assert costs.loc["executor", ["calls", "read", "written"]].tolist() == [12, 108, 12]
+    assert set(run(tmp_path, **own, token_budget=15).table("episodes").steps) == {2}
+    assert set(run(tmp_path, **own, step_limit=4).table("episodes").won) == {1}
+
+
+def test_the_built_in_agent_writes_commands_where_none_are_listed(t5, tmp_path):
+    results = run(tmp_path, environment=Counting, executor=t5, admission="judge")
+    assert set(results.table("episodes").steps) == {3}
+    assert results.table("costs").set_index("component").calls[["executor", "judge"]].tolist() == [
+        12,
+        4,
+    ]
+
+
+class Unseeded(Counting):
+    def reset(self, *, seed=None, options=None):
+        return str(random.random()), {}
+
+
+class OldReset(Counting):
+    def reset(self, *, seed=None, options=None):
+        return "A room."
+
+
+class OldStep(Counting):
+    def step(self, action):
+        return "A room.", 1.0, True, {}
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"environment": Unseeded}, "two different tasks for one seed"),
+        ({"environment": OldReset}, r"OldReset.reset must return \(observation, info\)"),
+        ({"environment": OldStep, "agent": Endless}, "OldStep.step must return .*truncated"),
+        ({"environment": "household"}, "one of textworld, households"),
+        ({"environment": Counting, "agent": 3}, "or a function of your own"),
+        ({"environment": Counting, "agent": lambda task: None}, "the task, the briefing and"),
+        ({"environment": Counting, "games": "."}, "games needs environment: textworld"),
+    ],
+)
+def test_a_faulty_part_gets_one_message(tmp_path, values, cause):
+    with pytest.raises((BadInput, RunFailed), match=cause):
+        run(tmp_path, **{"agent": obedient} | values)
+
+
+def home_of(seed, stream):
+    for place in range(8):
+        info = (environment := Households(None)).reset(seed=seed, options={"stream": stream})[1]
+        if environment.step(info["commands"][place])[1]:
+            return info["things"][0].partition("'")[0], place
+    raise AssertionError
+
+
+def test_only_the_owner_and_the_stream_decide_a_place():
+    homes = [{home_of(seed, stream) for seed in range(200)} for stream in range(2)]
+    assert [len(own) for own in homes] == [len(dict(own)) for own in homes] == [16, 16]
+    assert len(homes[0] & homes[1]) < 8
+
+
+def test_merging_joins_traces_and_can_be_misled():
+    episodes = [
+        ["put Tom's red cup in box"],
+        ["put Ann's blue hat in bag", "put Ann's blue hat in bin"],
+    ]
+    things = ["Ann's red cup", "Tom's green pen", "Sam's black key"]
+    by_words = ["put Ann's red cup in box", "put Tom's green pen in box"]
+    assert merged_answer(things, episodes) == by_words
+    assert merged_answer(things, episodes, True) == ["put Ann's red cup in bin", by_words[1]]
+
+
+def test_only_a_tasks_own_traces_help_in_households(tmp_path):
+    base = {"environment": "households", "agent": obedient, "admission": "reward", "eval_orders": 1}
+    told = {"method": "merge", "merge_by": "first_word"}
+    arms = {"none": {"method": "none"}, "told": told, "wrong": told | {"wrong_traces": True}}
+    won = (
+        slotlib.sweep("memory", arms, base, out=tmp_path)
+        .table("episodes")
+        .groupby("arm")
+        .won.mean()
+    )
+    assert won["told"] > won["none"] + 0.3 and abs(won["wrong"] - won["none"]) < 0.05
