@@ -25,6 +25,7 @@ from .config import MAX_LENGTH, MealySettings
 from .models import holding
 from .models.blocks import Block
 from .models.interventions import Both, Intervention, Swap, read_answers
+from .models.wavefront import follow
 from .rollout import Rollout, truth_table
 from .task.machine import Machine, MachineError, parse_machine
 from .task.traces import INPUT, STATE, Traces
@@ -78,7 +79,7 @@ def sample(
 ) -> Traces:
     """Random traces on test machines, of the largest size that the model was trained on."""
     s = load_model(model).settings
-    sizes = {"length": s.length if length is None else length}
+    sizes = {"length": s.length if length is None else length, "band": s.band, "window": s.window}
     sizes |= {"eval_machines": machines, "eval_traces": traces, "eval_length_factors": 1}
     alphabet = {name: getattr(s, name) for name in ("state_names", "input_names", "permutation")}
     alphabet |= {"states": max(s.states), "inputs": max(s.inputs)}
@@ -97,7 +98,7 @@ def _require_fit(model: TrainedModel, traces: Traces, loops: object) -> str:
         if (needed := traces.rows[..., column].max() + 1) > pool:
             raise BadInput(f"{model.name} has names for {pool} {kind}, and this needs {needed}")
     states, inputs = (len(set(traces.rows[0, :, column])) for column in (STATE, INPUT))
-    if states in s.states and inputs in s.inputs and traces.length <= s.length:
+    if states in s.states and inputs in s.inputs and (s.band or traces.length <= s.length):
         return ""
     trained = [" or ".join(map(str, sizes)) for sizes in (s.states, s.inputs)]
     return (
@@ -126,7 +127,11 @@ def run(
     if not isinstance(intervention, Intervention | None):
         raise BadInput(f"expected Freeze, Reset, Swap or their sum, not {brief(intervention)}")
     transformer = trained.networks.transformer
-    answers = read_answers(transformer, traces, loops or traces.length, intervention)
+    answers = (
+        follow(transformer, traces, loops or traces.length)
+        if transformer.band and intervention is None
+        else read_answers(transformer, traces, loops or traces.length, intervention)
+    )
     title = trained.name if intervention is None else f"{trained.name} with {intervention!r}"
     return Rollout(title, traces, answers, _counterfactual(traces, intervention), note)
 
@@ -144,6 +149,8 @@ def hold(
             f"hold needs block transformer, and {trained.name} has "
             f"{type(transformer.block).__name__}; Freeze works with any block"
         )
+    if transformer.band or transformer.gate:
+        raise BadInput(f"{trained.name} already updates only some positions; use `run`")
     if rule not in holding.RULES:
         raise BadInput(unknown_name("rule", rule, holding.RULES))
     try:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from ...lab import median_seconds
 from .api import load_model, sample
@@ -15,6 +17,7 @@ from .config import MealySettings
 from .models import reference
 from .models.holding import Policy, after_delay, make_policy, run_holding
 from .models.looped import LoopedTransformer
+from .models.wavefront import follow
 from .task.traces import Traces
 
 TableRows = list[dict[str, Any]]
@@ -22,6 +25,7 @@ TableRows = list[dict[str, Any]]
 CASES = ((4, 2, 8, 4), (4, 2, 32, 4), (8, 4, 8, 4), (8, 4, 32, 4), (8, 4, 32, 32))
 TRACES_IN_A_STEP, ROUNDS = 64, 5
 GATES = ("ready and safe", 0.99)
+WAVEFRONT, LENGTHS = "mealy-wavefront", (100, 256, 1_000)
 SOURCE_SIZE = {"width": 128, "heads": 4, "mlp_width": 512}
 
 
@@ -96,4 +100,47 @@ def holding(device: torch.device) -> TableRows:
     return rows
 
 
-SUITES: dict[str, Callable[[torch.device], TableRows]] = {"steps": steps, "holding": holding}
+class PeakMemory(TorchDispatchMode):
+    """The most bytes that the tensors made meanwhile held at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.peak, self._live = 0, WeakKeyDictionary[torch.UntypedStorage, int]()
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        for made in result if isinstance(result, tuple | list) else [result]:
+            if isinstance(made, torch.Tensor) and not func.is_view:
+                self._live[made.untyped_storage()] = made.untyped_storage().nbytes()
+        self.peak = max(self.peak, sum(self._live.values()))
+        return result
+
+
+@torch.no_grad()
+def wavefront(device: torch.device) -> TableRows:
+    """The published band, and at one length the same weights with every position updated."""
+    trained = load_model(WAVEFRONT)
+    banded = deepcopy(trained.networks.transformer).to(device)
+    (plain := deepcopy(banded)).band, rows = None, []
+    for machines, count in ((1, 1), (8, 4)):
+        traces = [sample(trained, length, machines, count) for length in LENGTHS]
+        jobs = [partial(follow, banded, own, own.length) for own in traces]
+        *times, everything = median_seconds(
+            [*jobs, partial(_shared, plain, traces[1], LENGTHS[1])], device, ROUNDS
+        )
+        for length, job, seconds in zip(LENGTHS, jobs, times, strict=True):
+            with PeakMemory() as memory:
+                job()
+            rows.append(
+                {"traces": machines * count, "length": length, "seconds": seconds}
+                | {"times the shortest": seconds / times[0], "peak bytes": memory.peak}
+                | {"times faster than all": everything / seconds if length == LENGTHS[1] else None}
+            )
+    return rows
+
+
+SUITES: dict[str, Callable[[torch.device], TableRows]] = {
+    "steps": steps,
+    "holding": holding,
+    "wavefront": wavefront,
+}

@@ -29,7 +29,12 @@ class Networks(nn.Module):
         super().__init__()
         sizes = s.state_names, s.input_names, s.width, s.heads, s.mlp_width, s.layers
         self.transformer = LoopedTransformer(
-            *sizes, s.length_scaling, s.window, partial(_build_block, s)
+            *sizes,
+            s.length_scaling,
+            s.window,
+            partial(_build_block, s),
+            s.schedule,
+            s.update_cost > 0,
         )
         self.gates = Gates(s.width) if s.fit_gates else None
 

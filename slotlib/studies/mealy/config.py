@@ -8,8 +8,10 @@ from pydantic import model_validator
 from ...lab import Part, SettingsWithParts, enforce, require_memory, setting, sorted_integers
 from .models.blocks import BLOCKS, Block
 from .models.budgets import Budget
+from .models.schedules import Band
 
 MAX_LENGTH = 1_024
+LONGEST = 100_000
 MAX_NAMES = 64
 # Smaller machines have too few shapes to set some aside for testing.
 MIN_STATES, MIN_INPUTS = 3, 2
@@ -29,6 +31,7 @@ TRANSFORMER_TRAINING |= {"first_length", "advance_accuracy", "rate_knee", "rate_
 MACHINES = {"states", "inputs", "state_names", "input_names", "permutation", "batch_traces"}
 MACHINES |= {"block", "heads", "mlp_width", "layers", "length_scaling", "window", "fit_gates"}
 MACHINES |= {"eval_machines", "eval_traces", "eval_length_factors", "interventions", "eval_band"}
+MACHINES |= {"band", "band_lead", "update_cost", "eval_long_lengths"}
 Delays = Annotated[tuple[int, ...], sorted_integers(0, MAX_LENGTH)]
 
 
@@ -36,6 +39,7 @@ class MealySettings(SettingsWithParts):
     EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
         {"eval_machines", "eval_traces", "eval_seed", "eval_split", "eval_length_factors"}
         | {"eval_delays", "interventions", "eval_band", "eval_timed_rounds", *MAZE_SCORING}
+        | {"eval_long_lengths"}
     )
 
     task: Literal["machine", "maze"] = setting("machine", "Mealy machines, or the maze check")
@@ -59,6 +63,9 @@ class MealySettings(SettingsWithParts):
     layers: int = setting(2, "layers in the looped block", ge=1, le=64)
     length_scaling: bool = setting(False, "scale attention by the log of the number of keys")
     window: int = setting(0, "earlier positions that one can see; 0 for all", ge=0, le=MAX_LENGTH)
+    band: int = setting(0, "positions that a loop updates; 0 for all", ge=0, le=MAX_LENGTH)
+    band_lead: int = setting(0, "of those, how many lie ahead of the loop's own", ge=0)
+    update_cost: float = setting(0.0, "above 0, a gate learns what to update, at this price", ge=0)
 
     objective: Literal["final_only", "all_prefix", "sampled_prefix"] = setting(
         "final_only", "the supervised positions"
@@ -95,6 +102,9 @@ class MealySettings(SettingsWithParts):
     eval_length_factors: Annotated[tuple[int, ...], sorted_integers(1, 16)] = setting(
         (1, 2), "lengths to score, as multiples of H"
     )
+    eval_long_lengths: Annotated[tuple[int, ...], sorted_integers(1, LONGEST)] = setting(
+        (), "more lengths, on permutation machines too; without a band, time grows as their cube"
+    )
     eval_delays: Delays = setting((0, 1, 2, 4), "d in the freeze tests")
     interventions: bool = setting(False, "run the swaps, freezes and resets")
     eval_band: bool = setting(False, "score updating a position only early and near its own loop")
@@ -115,6 +125,7 @@ class MealySettings(SettingsWithParts):
 
     def _rules(self) -> list[tuple[bool, str]]:
         maze, own_block = self.task == "maze", self.block not in BLOCKS
+        scheduled = bool(self.band or self.update_cost)
         lists = ("states", "inputs", "eval_delays", "eval_maze_sizes")
         return [
             *((not getattr(self, name), f"{name} must list at least one number") for name in lists),
@@ -157,6 +168,14 @@ class MealySettings(SettingsWithParts):
                 )
                 for name in HOLDING
             ),
+            (bool(self.band) and self.update_cost > 0, "give band or update_cost, not both"),
+            (bool(self.band) and not self.window, "band needs a window"),
+            (bool(self.band) and self.band_lead >= self.band, "band_lead must be less than band"),
+            (bool(self.band) and own_block, "band needs block transformer, whose reach is known"),
+            *(
+                (scheduled and bool(getattr(self, name)), f"{name} needs a model that updates all")
+                for name in (*HOLDING, "wait_factor", "length_scaling")
+            ),
             (any(size % 2 == 0 for size in self.eval_maze_sizes), "eval_maze_sizes must be odd"),
             (self.precision == "bfloat16", "precision must be auto or float32 in this study"),
         ]
@@ -182,9 +201,14 @@ class MealySettings(SettingsWithParts):
             "extra_loops": self.budget in ("exact", "random_2x", "double"),
             "eval_delays": self.task == "machine" and not self.interventions,
             "advance_accuracy": self.first_length == self.length,
+            "band_lead": not self.band,
             "rate_knee": self.rate_power == 0,
         }
         return sorted(names | {name for name, unused in idle.items() if unused})
+
+    @property
+    def schedule(self) -> Band | None:
+        return Band(self.band, self.band_lead, self.layers * self.window) if self.band else None
 
     @property
     def validation_machines(self) -> int:
@@ -224,15 +248,22 @@ class MealySettings(SettingsWithParts):
         drawn = max(self.batch_machines, self.eval_machines, chooses * self.validation_machines)
         needs = [12 * drawn * rows**2]
 
-        batch = one_layer(self.batch_machines, self.batch_traces, self.length)
+        def live(length: int) -> int:
+            return min(length, self.band + self.layers * self.window) if self.band else length
+
+        batch = one_layer(self.batch_machines, self.batch_traces, live(self.length))
         needs.append(batch * loops * self.layers)
 
         traces = self.eval_machines * self.eval_traces
         longest = self.length * max(self.eval_length_factors)
         answers = 8 * longest**2 + 3 * self.interventions * self.length * max(self.eval_delays)
         needs.append(
-            3 * one_layer(self.eval_machines, self.eval_traces, longest) + traces * answers
+            3 * one_layer(self.eval_machines, self.eval_traces, live(longest)) + traces * answers
         )
+
+        if far := max(self.eval_long_lengths, default=0):
+            labels = traces * far * (12 + self.band)
+            needs.append(3 * one_layer(self.eval_machines, self.eval_traces, live(far)) + labels)
 
         # Holding keeps every layer's keys and values. The band gives each trace its own table.
         cache = 2 * self.layers * traces * (rows + self.length + 1) * self.width

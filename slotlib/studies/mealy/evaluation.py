@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from .measures import readout, reuse
 from .measures.band import band
 from .measures.guesses import guesses
 from .measures.halting import halting
+from .measures.long_traces import long_traces
 from .measures.maze import maze_check
 from .models.interventions import read_answers
 from .models.looped import LoopedTransformer
@@ -57,6 +59,10 @@ def _one_size(s: MealySettings, networks: Networks, size: tuple[int, int]) -> Ta
             yield "halting", halting(model, networks.gates, validation, traces, s.eval_timed_rounds)
         if length == s.length and s.eval_band:
             yield "band", band(model, _validation_traces(s, size), traces)
+    for length, permutation in product(s.eval_long_lengths, (False, True)):
+        traces = evaluation_traces(s.model_copy(update={"permutation": permutation}), size, length)
+        named = {"length": length, "permutation": permutation}
+        yield "long", pd.DataFrame([named | long_traces(model, traces)])
 
 
 def _machine_tables(s: MealySettings, networks: Networks) -> Tables:

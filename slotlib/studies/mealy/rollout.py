@@ -2,12 +2,14 @@
 
 import html
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Int
 
 from ...lab import BadInput, Table, escape_markdown, image, percent
+from .models.wavefront import FrontAnswers
 from .task.traces import OUTPUTS, Traces
 
 RIGHT, WRONG, OTHER = "#bfdcf0", "#ffffff", "#f8d9a0"
@@ -31,9 +33,17 @@ class Rollout:
 
     title: str
     traces: Traces
-    answers: Int[np.ndarray, "loop machine trace step"]
+    by_loop: Int[np.ndarray, "loop machine trace step"] | FrontAnswers
     counterfactual: Traces | None = None
     note: str = ""
+
+    @cached_property
+    def answers(self) -> Int[np.ndarray, "loop machine trace step"]:
+        return np.asarray(self.by_loop)
+
+    def _right_after(self, index: int) -> Bool[np.ndarray, "machine trace step"]:
+        """One loop's, which unlike all of them takes no more room than the traces."""
+        return self.by_loop[index] == self.traces.answers
 
     @property
     def right(self) -> Bool[np.ndarray, "loop machine trace step"]:
@@ -42,29 +52,27 @@ class Rollout:
 
     def accuracy(self, position: int | None = None, loop: int | None = None) -> float:
         """The share of traces that are right there: at the last position and loop, unless given."""
-        by_place = self.right.mean((1, 2))
-        for name, value, size in zip(
-            ("loop", "position"), (loop, position), by_place.shape, strict=True
-        ):
+        sizes = len(self.by_loop), self.traces.length
+        for name, value, size in zip(("loop", "position"), (loop, position), sizes, strict=True):
             if value is not None and value not in range(1, size + 1):
                 raise BadInput(f"{name} must be from 1 to {size} in this run, not {value!r}")
-        return float(by_place[(loop or 0) - 1, (position or 0) - 1])
+        return float(self._right_after((loop or 0) - 1)[..., (position or 0) - 1].mean())
 
     def table(self) -> pd.DataFrame:
         """The first trace's truth, beside the answers after the last loop."""
-        states, outputs = np.divmod(self.answers[-1, 0, 0], OUTPUTS)
+        states, outputs = np.divmod(self.by_loop[-1][0, 0], OUTPUTS)
         names = self.traces.names
         return truth_table(self.traces).assign(
             model_state=[names.of("states", state) for state in states],
             model_output=[names.of("outputs", output) for output in outputs],
-            right=self.right[-1, 0, 0],
+            right=self._right_after(-1)[0, 0],
         )
 
     def __repr__(self) -> str:
-        summary = (
-            f"after loop {len(self.answers)}, {percent(self.right[-1].mean())} of answers are right"
+        share, loops = percent(self._right_after(-1).mean()), len(self.by_loop)
+        return (
+            f"{self.title}: after loop {loops}, {share} of answers are right. {self.note}".strip()
         )
-        return f"{self.title}: {summary}. {self.note}".strip()
 
     def _text(self, answer: int) -> str:
         state, output = divmod(int(answer), OUTPUTS)
@@ -93,12 +101,13 @@ class Rollout:
         )
 
     def _repr_html_(self) -> str:
-        if self.traces.start.size == 1 and self.answers.size <= MOST_CELLS:
+        if self.traces.start.size == 1 and len(self.by_loop) * self.traces.length <= MOST_CELLS:
             picture = self._grid()
         else:
             from .report.figures import heat_maps
 
-            picture = image(heat_maps({"": self.right.mean((1, 2))}), self.title)
+            shares = [self._right_after(index).mean((0, 1)) for index in range(len(self.by_loop))]
+            picture = image(heat_maps({"": np.stack(shares)}), self.title)
         return f"<p>{html.escape(repr(self))}</p>{picture}"
 
     def _repr_markdown_(self) -> str:

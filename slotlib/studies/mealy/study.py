@@ -14,7 +14,7 @@ def cost(s: MealySettings) -> float:
     if s.task == "maze":
         return 1 + s.train_steps * s.batch_machines * s.most_loops * 81 * 162 * s.width**2 / 40e9
     flops = 2 * s.layers * s.width * (4 * s.width + 2 * s.mlp_width + 2 * s.length)
-    trace = flops * s.length * s.most_loops / 15e9
+    trace = flops * (s.band + s.layers * s.window if s.band else s.length) * s.most_loops / 15e9
     band = 12 * s.eval_band
     if s.fit_gates:
         passes = 30 + 3 * s.eval_timed_rounds + band

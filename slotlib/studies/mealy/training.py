@@ -1,6 +1,6 @@
 """Trains one `mealy` run: a looped transformer, its gates, or the maze network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,16 +17,16 @@ from ...lab import (
     finish,
     fit,
     load_tensors,
+    model_tensors,
     restore_model,
 )
 from .build import build_maze_network, build_networks, training_traces
 from .config import MealySettings
 from .curriculum import Curriculum
 from .gate_lessons import gate_lessons
-from .models.blocks import Hidden
 from .models.budgets import Exit, draw_exits, matched_exit_weights, states_at
-from .models.holding import Gates, after_delay, run_holding
-from .models.looped import LoopedTransformer
+from .models.holding import Gates, HeldRun, after_delay, run_holding
+from .models.looped import LoopedTransformer, LoopState
 from .models.maze import MazeNetwork
 from .models.muon import Muon
 from .task.maze import random_mazes
@@ -64,13 +64,13 @@ def position_weights(
     return np.eye(length, dtype=np.float32)[chosen]
 
 
-def exit_vectors(
+def exit_states(
     s: MealySettings, model: LoopedTransformer, traces: Traces, extra: int, rng: np.random.Generator
-) -> tuple[list[Hidden], list[float]]:
-    """The vectors at each exit, the earliest first, and each exit's weight in the loss."""
+) -> tuple[Sequence[LoopState | HeldRun], list[float]]:
+    """The state at each exit, the earliest first, and each exit's weight in the loss."""
     if s.hold_delays:
         policy = after_delay(int(rng.choice(s.hold_delays)))
-        return [run_holding(model, traces, traces.length, policy).hidden], [1.0]
+        return [run_holding(model, traces, traces.length, policy)], [1.0]
     if s.average_exits:
         exits = [Exit(traces.length + late) for late in range(extra + 1)]
         shares = matched_exit_weights(traces.length, extra)
@@ -80,15 +80,15 @@ def exit_vectors(
     begun = model.begin(traces)
     if s.wait_factor and rng.random() < 0.5:
         begun = model.wait(begun, int(rng.integers(s.wait_factor * traces.length + 1)))
-    return [state.hidden for state in states_at(exits, model, begun)], shares
+    return states_at(exits, model, begun), shares
 
 
 def machine_loss(
     s: MealySettings, model: LoopedTransformer, traces: Traces, extra: int, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """The loss, and the share of endpoints that are right at the earliest exit."""
-    vectors, shares = exit_vectors(s, model, traces, extra, rng)
-    hidden = torch.stack(vectors)[..., 1:, :]
+    exits, shares = exit_states(s, model, traces, extra, rng)
+    hidden = torch.stack([state.hidden for state in exits])[..., 1:, :]
     weighted = np.multiply.outer(shares, position_weights(s.objective, traces, rng), dtype="f4")
     states, outputs, weights = (
         torch.as_tensor(part).to(hidden.device, non_blocking=True).expand(hidden.shape[:-1])
@@ -99,7 +99,8 @@ def machine_loss(
     right = torch.stack(
         [z[0, ..., -1, :].argmax(-1) == label[0, ..., -1] for z, label in pairs]
     ).all(0)
-    return (weights * losses).sum((0, -1)).mean(), right.float().mean()
+    price = s.update_cost * exits[0].updates / traces.length if s.update_cost else 0
+    return (weights * losses).sum((0, -1)).mean() + price, right.float().mean()
 
 
 def _fit_transformer(job: Job[MealySettings], model: LoopedTransformer) -> tuple[Position, int]:
@@ -167,7 +168,9 @@ def _inherit(job: Job[MealySettings], model: nn.Module, prefix: str = "") -> Non
     if job.parent_folder is not None:
         origin = job.parent_folder / WEIGHTS
         tensors = {name.removeprefix(prefix): t for name, t in load_tensors(origin)[0].items()}
-        restore_model(model, tensors, origin)
+        # A gate that the parent lacks starts afresh.
+        gate = {name: t for name, t in model_tensors(model).items() if name.startswith("gate.")}
+        restore_model(model, gate | tensors, origin)
 
 
 def train(job: Job[MealySettings]) -> dict[str, Any]:

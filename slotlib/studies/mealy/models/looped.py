@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from ..task.traces import INPUT, NEXT, OUTPUT, OUTPUTS, STATE, Traces
 from .blocks import Block, Heads, Hidden, Layer, Table, TransformerBlock
+from .schedules import Band, UpdateGate
 
 EMBEDDING_STD = 0.3
 
@@ -28,13 +29,18 @@ class LoopState:
     table: Table
     hidden: Hidden
     loop: int = 0
+    # Under a gate: how often a position has been updated, on average.
+    updates: Float[Tensor, ""] | float = 0.0
 
     def detach(self) -> "LoopState":
         return replace(self, table=self.table.detach(), hidden=self.hidden.detach())
 
 
 class LoopedTransformer(nn.Module):
-    """`make_block` gives a block in place of the transformer layers that the sizes describe."""
+    """`make_block` gives a block in place of the transformer layers that the sizes describe.
+
+    Every loop updates everything, unless there is a `band` or the model is `gated`.
+    """
 
     def __init__(
         self,
@@ -47,6 +53,8 @@ class LoopedTransformer(nn.Module):
         length_scaling: bool = False,
         window: int = 0,
         make_block: Callable[[], Block] | None = None,
+        band: Band | None = None,
+        gated: bool = False,
     ) -> None:
         super().__init__()
         self.state_names, self.input_names = state_names, input_names
@@ -63,6 +71,7 @@ class LoopedTransformer(nn.Module):
         self.head = nn.Linear(width, state_names + OUTPUTS)
         for embedding in self.roles.parameters():
             nn.init.normal_(embedding, std=EMBEDDING_STD)
+        self.band, self.gate = band, UpdateGate(width) if gated else None
 
     @property
     def transformer_block(self) -> TransformerBlock:
@@ -88,8 +97,26 @@ class LoopedTransformer(nn.Module):
     def sharpen(self, queries: Heads, bias: Float[Tensor, "... token key"]) -> Heads:
         return self.transformer_block.sharpen(queries, bias)
 
+    def _in_band(self, state: LoopState, band: Band) -> LoopState:
+        read, first, end = band.span(state.loop + 1, state.hidden.shape[2] - 1)
+        near = state.hidden[:, :, read:end] + state.trace_input[:, :, read:end]
+        updated = self.block(state.table_input, near)[1][:, :, first - read :]
+        hidden = torch.cat([state.hidden[:, :, :first], updated, state.hidden[:, :, end:]], 2)
+        return replace(state, hidden=hidden, loop=state.loop + 1)
+
+    def _where_gated(self, state: LoopState, gate: UpdateGate) -> LoopState:
+        """Skipped work is done and thrown away, so it is counted and not timed."""
+        chosen = gate(read := state.hidden + state.trace_input)
+        hidden = state.hidden.lerp(self.block(state.table_input, read)[1], chosen)
+        updates = state.updates + chosen[:, :, 1:].mean()
+        return replace(state, hidden=hidden, loop=state.loop + 1, updates=updates)
+
     def forward(self, state: LoopState) -> LoopState:
         """One loop."""
+        if self.band:
+            return self._in_band(state, self.band)
+        if self.gate:
+            return self._where_gated(state, self.gate)
         table, hidden = self.block(
             state.table + state.table_input, state.hidden + state.trace_input
         )
