@@ -51,6 +51,8 @@ lost = {
 plain, plain_source = sections.benchmark("steps")
 gated, gated_source = sections.benchmark("exits")
 replayed, replayed_source = sections.benchmark("proportions")
+raced, raced_source = sections.benchmark("gate")
+longer, larger = sections["longer"], sections["larger"]
 gated, replayed = tables.serving(gated, "arm"), tables.serving(replayed, "")
 
 # %% [markdown]
@@ -160,6 +162,78 @@ display(
 )
 
 # %%
+hour, whole_model = longer.only("fitted"), longer.only("source")
+after_an_hour = {
+    (arm, task): general.above_source(longer.only(arm), whole_model, task).mean
+    for arm in ("fitted", "pruned")
+    for task in general.TEXTS
+}
+trailing = [general.above_by_example(hour, longer.only("pruned"), task) for task in general.TEXTS]
+words = {arm: general.last_words(longer.only(arm)).mean for arm in ("fitted", "pruned", "source")}
+on_target = max(after_an_hour["fitted", task] for task in general.TEXTS) <= 0.25
+on_target = on_target and words["fitted"] >= 2 / 3 * words["source"]
+Finding(
+    name="recursive_longer",
+    title=claim(
+        all(low > 0 for _, low, _ in trailing),
+        "Ten times the training does not change the order",
+        "Ten times the training",
+    ),
+    figure=general.beside_source(longer, whole_model),
+    how_to_read=f"""Both models keep {percent(tables.size_share(hour, whole_model, "non_embedding_parameters"), 0)} of the layers'
+    parameters, and take ten times the steps on four times the passages. This is one seed, so the
+    intervals are over examples. The table also has PIQA (Bisk et al., 2020) and ARC-Easy (Clark et al., 2018), where
+    guessing gets 50% and about 25%.""",
+    takeaway=claim(
+        bool(hour and whole_model),
+        f"""After {number(hour.fact("cpu_seconds").mean / 60, 0)} CPU-minutes of distillation, the fold is
+        {number(after_an_hour["fitted", "lambada"], 2)} nats above the source on LAMBADA's text and
+        {number(after_an_hour["fitted", "wikitext"], 2)} on WikiText-2. It gets {percent(words["fitted"])} of the last
+        words, and the source {percent(words["source"])}. We aimed for 0.25 nats on both and two thirds of that
+        accuracy{claim(on_target, ", and reached it", ", and missed")}.
+
+        The pruned model is {number(after_an_hour["pruned", "lambada"], 2)} and
+        {number(after_an_hour["pruned", "wikitext"], 2)} above, and gets {percent(words["pruned"])}. The fold's loss
+        minus the pruned model's is {general.with_ends(trailing[0])} and {general.with_ends(trailing[1])}.""",
+    ),
+    data=general.scores(longer),
+    source=longer.source,
+)
+
+# %%
+by_source, sentences = {"gpt2": "gpt2", "smollm2": "SmolLM2-135M"}, []
+ahead = {
+    (key, task): general.above_by_example(
+        larger.only(f"{key}_fitted"), larger.only(f"{key}_pruned"), task
+    )
+    for key in by_source
+    for task in general.TEXTS
+}
+for key, name in by_source.items():
+    own, untouched = larger.only(f"{key}_fitted"), larger.only(f"{key}_source")
+    losses = [number(general.above_source(own, untouched, task).mean, 2) for task in general.TEXTS]
+    sentences.append(
+        f"""The fold of {name} is {losses[0]} nats above its source on LAMBADA's text, and {losses[1]} on
+        WikiText-2. Its loss minus the pruned model's is {general.with_ends(ahead[key, "lambada"])} and
+        {general.with_ends(ahead[key, "wikitext"])}."""
+    )
+Finding(
+    name="recursive_larger",
+    title=claim(
+        all(ahead[key, "lambada"][1] > 0 for key in by_source),
+        "Pruning also wins on two larger sources",
+        "Two larger sources",
+    ),
+    figure=general.beside_source(larger, larger.only("*_source")),
+    how_to_read="""The short recipe, with nothing tuned anew, on 12 layers of GPT-2 and on 30 of a Llama. Each is one
+    seed, scored on half the passages and two articles. With two articles, an interval is only the range
+    between them.""",
+    takeaway=claim(bool(larger), "\n\n".join(sentences)),
+    data=general.scores(larger),
+    source=larger.source,
+)
+
+# %%
 seen, unseen = (
     general.last_words(folded, "word_loss", own).mean
     - general.last_words(source, "word_loss", own).mean
@@ -254,7 +328,8 @@ Finding(
         f"""*Fitted* ends {number(small.get("fitted", 0), 2)} nats above the
         full model. The average with SVD at rank 64 ends {number(small.get("average_rank_64", 0), 2)}
         above, and *split* {number(small.get("split", 0), 2)}.
-        {claim(small.get("shallow", 0) < small.get("stepwise", 0), "In these runs, the stepwise layers do better run once than twice.", "")}""",
+        {claim(small.get("shallow", 0) < small.get("stepwise", 0), "In these runs, the stepwise layers do better run once than twice.", "")}
+        {claim("scratch_distilled" in small, f"Distilling takes *scratch* from {number(small.get('scratch', 0), 2)} above to {number(small.get('scratch_distilled', 0), 2)}, and *stepwise* from {number(small.get('stepwise', 0), 2)} to {number(small.get('forward_kl', 0), 2)}.", "")}""",
     ),
     data=by_arm(ablations),
     source=ablations.source,
@@ -265,17 +340,28 @@ own_norms = small.get("average_rank_512_own_norms", float("nan"))
 sized = ablations.only(
     "full", "stepwise", "average", "average_rank_*[!o]", "three*", "fitted", "split"
 )
+ranks = (64, 128, 256, 512)
+by_rank = {
+    start: ", ".join(number(small.get(f"{start}_rank_{rank}", float("nan")), 2) for rank in ranks)
+    for start in ("stepwise", "average")
+}
+kinds = {"query": "queries", "kv": "keys and values", "out": "attention's output", "ffn": "the MLP"}
+by_kind = {name: small.get(f"only_{key}", float("nan")) for key, name in kinds.items()}
 Finding(
     name="recursive_ranks",
     title="What rank buys",
     figure=figures.loss_by_size(sized),
     how_to_read="The same runs, against their size. Right of *full*, adapters cost more than folding saved.",
     takeaway=claim(
-        {"average", "average_rank_512", "average_rank_512_own_norms"} <= set(small),
+        {"average", "average_rank_512_own_norms", "stepwise_rank_512", "only_ffn"} <= set(small),
         f"""With shared norms and biases, the Average start ends {number(small.get("average", 0), 2)}
         nats above the full model with no adapters, and {number(small.get("average_rank_512", 0), 2)}
         at rank 512. With each depth's own norms and biases, that rank ends {number(own_norms, 2)}
-        above.""",
+        above.
+
+        At ranks 64, 128, 256 and 512, the Stepwise start ends {by_rank["stepwise"]} above, and the Average
+        start {by_rank["average"]}. With all of rank 64's parameters in one kind of matrix, the Average start ends
+        {", ".join(f"{number(value, 2)} above for {name}" for name, value in by_kind.items())}.""",
     ),
     data=by_arm(sized),
     source=sized.source,
@@ -375,6 +461,32 @@ Finding(
 )
 
 # %%
+race = tables.race(raced)
+Finding(
+    name="recursive_gate",
+    title=claim(
+        race["gate"] < 1,
+        "A fold of gpt2 with a gate is slower than its source",
+        "A fold of gpt2 with a gate, beside its source",
+    ),
+    figure=figures.speed_beside_source(raced),
+    how_to_read="""The fold of gpt2 above then learns its exits, with the source's two weightings. A bar is the median
+    of five passes over one queue, and its whisker their range. The gate's threshold is the one with the fewest loops that
+    cost at most 0.05 nats on validation text. The losses are on other passages that gpt2 wrote.""",
+    takeaway=claim(
+        len(raced) > 0,
+        f"""With no exits the fold runs at {number(race["off"], 2)} times the speed of the unfolded source, since its adapters
+        add work. The faster gate reaches {number(race["gate"], 2)}, at {number(race["gate's cost"], 3)} nats over the fold's
+        last exit. We aimed for 1.2. Even the oracle reaches {number(race["oracle"], 2)}.
+
+        On one model with the same oracle exits, depth-wise batching is {number(race["depthwise over sequence"], 2)} times
+        as fast as sequence batching, and {number(race["depthwise over no exits"], 2)} times as fast as that with no exits.""",
+    ),
+    data=raced.drop(columns="run", errors="ignore"),
+    source=raced_source,
+)
+
+# %%
 most = {"early_share": 0.9, "batching": "depthwise"}
 display(
     Text(
@@ -462,7 +574,7 @@ if pythia:
     )
 display(Table(by_arm(sections["pilot"]), "The pilot's validation loss"))
 known = {"main", "ablations", "pythia", "pilot", "general", "general_starts", "general_tuning"}
-display(*other_runs(sections, known))
+display(*other_runs(sections, known | {"longer", "larger", "gate"}))
 
 # %% [markdown]
 # ### Departures from the source
@@ -470,7 +582,7 @@ display(*other_runs(sections, known))
 # | what | the source | here |
 # |---|---|---|
 # | Model and tokens | Gemma 2B, on 15 to 60 billion tokens. | distilgpt2, on the tokens in the tables above. |
-# | Score | Accuracy on seven tasks. | Loss on held-out text, in and out of the domain. Of the seven, only part of LAMBADA, with no examples in the prompt. |
+# | Score | Accuracy on seven tasks. | Loss on held-out text, in and out of the domain. Of the seven, parts of LAMBADA, PIQA and ARC-Easy, with no examples in the prompt. |
 # | What is trained | Everything. | All but the embeddings and the head, unless `train_embeddings` is set. The random controls keep the source's too. |
 # | WikiText-2 | Not scored. | The word-level form with `<unk>`, where lm-eval takes the raw one, so our perplexities are not comparable with published ones. |
 # | Softmax | Whole. | Sampled in training. |
@@ -489,11 +601,11 @@ display(*other_runs(sections, known))
 # - *Split* is a fold in its shape and in how it is served. But no MLP neuron works at two depths, so it
 #   is closer to pruning than to reuse, and half of each MLP call is wasted. It
 #   needs biases, which Llama models lack; *fitted* does not.
-# - On general text, all seeds draw from one set of passages. The fold has had only minutes of training, and
-#   longer training may narrow its gap to the pruned model.
-# - *Low rank*, *dropped*, the undistilled starts, *fitted* on the manual, the ablations, the exits and pythia
-#   have one seed, so they have no interval and settle no published claim.
-# - Each speed is one pass over the queue, timed while the other core was busy. Passes that make the same
+# - On general text, all seeds draw from one set of passages. The longest training is about a CPU-hour,
+#   and far more may close the fold's gap to the pruned model. `make gpu` has a longer run, which has never been made.
+# - *Low rank*, *dropped*, the longer and larger runs, the undistilled starts, *fitted* on the manual, the ablations,
+#   the exits and pythia have one seed, so they have no interval and settle no published claim.
+# - But for the fold of gpt2, each speed is one pass over the queue, timed while the other core was busy. Passes that make the same
 #   calls differ by up to a fifth. Greedy text from so small a model repeats itself, and exits earlier
 #   than held-out text does. The tables give both.
 # - The CUDA path has never run on a GPU.
@@ -523,12 +635,13 @@ Text(
 # ```
 #
 # `--params` runs `ablations.yaml` and `pythia.yaml`. The other benchmarks are `exits` and `proportions`.
-# The runs on general text read two public files from `data/language`; `docs/recursive.md` says where to get them.
+# The runs on general text read public files from `data/language`; `docs/recursive.md` says where to get them.
 #
 # ```
 # slotlib run recursive --workers 2 --params params/recursive/general.yaml
-# slotlib run recursive --workers 2 --params params/recursive/general_starts.yaml
 # ```
+#
+# Run `general_starts.yaml`, `longer.yaml`, `larger.yaml` and `gate.yaml` likewise, and after the last the benchmark `gate`.
 #
 # ### Audit
 

@@ -71,4 +71,22 @@ exits.query("rule == 'gate' and deep_keys == 'project'")[["threshold", "loops", 
 # %% [markdown]
 # To train a gate, add an arm with `"after": "split", "exits": "weighted"` and more steps. Then
 # `model.trace(PROMPT, exit_threshold=0.5)` gives the loops that each token took.
-# `model.save(folder)` keeps a model, and `model.export(folder)` writes it for transformers.
+#
+# ## Train a fold on your own text
+#
+# `train` returns a copy that keeps the sharing. Give it a file or a folder in place of this corpus.
+
+# %%
+tuned = recursive.load_model(results.only("split")).train(
+    "python-code", train_steps=8, eval_windows=4
+)
+tuned.held_out_losses
+
+# %% [markdown]
+# Those are the losses before and after. `tuned.save(folder)` keeps the model,
+# `tuned.export(folder)` writes it for transformers, and `tuned.score(lambada=FILE)` scores it as
+# lm-eval does.
+#
+# The folds above hold up only on text like their own. For general text, leave `text` out, as in
+# `recursive.convert("distilbert/distilgpt2", init="fitted", rank=72, own_norms=True)`. The source
+# then writes its own calibration text, which takes about a quarter of an hour.

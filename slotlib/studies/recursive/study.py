@@ -28,6 +28,6 @@ STUDY = Study(
     claims=deferred(__package__, ".report.highlights", "claims"),
     suites=lambda: import_module(".bench", __package__).SUITES,
     needs=("transformers",),
-    benchmarks=("steps", "exits", "proportions"),
+    benchmarks=("steps", "exits", "gate", "proportions"),
     corrections=corrections,
 )

@@ -25,7 +25,7 @@ def verdict(sections, words):
     ("words", "expected"),
     [
         ("from scratch", "not tested"),
-        ("depth-wise batching", "not tested"),
+        ("depth-wise batching", "unclear"),
         ("beats the strict Stepwise fold", "not reproduced"),
         ("Stepwise is the best start", "unclear"),
     ],

@@ -209,4 +209,5 @@ def test_the_explore_notebook_runs(base, explore, tmp_path):
     model = str(save_with_tokenizer(their_model("neox"), tmp_path / "model"))
     small = {key: base[key] for key in ("text", "other_text", "context", "train_steps")}
     changes = {'"EleutherAI/pythia-70m"': repr(model), '"train_steps": 16': f"**{small!r}"}
+    changes['"python-code"'] = f"{base['text']!r}, context=16"
     assert "threshold" in explore("recursive", changes | {'"rank": 112': '"rank": 4'})

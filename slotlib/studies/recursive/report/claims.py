@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from ....report import Claim, Estimate, Results, Sections, interval, label, number
 from . import published
-from .tables import by_exit, exit_gap, figure_of, gap, serving
+from .tables import exit_gap, figure_of, gap, race, serving
 
 # An arm that should be better, and the other.
 Pair = tuple[str, str]
@@ -107,21 +106,16 @@ def _throughput(sections: Sections) -> Iterator[Claim]:
         evidence="recursive_engine", gaps=[Estimate.of([refilled - 1] * timed)],
     )  # fmt: skip
 
-    rows = serving(sections.benchmark("exits")[0], "arm")
-    speed = partial(figure_of, rows, "times static", arm="exits_strict")
-    real = speed(rule="oracle", batching="depthwise", deep_keys="copy")
-    alone = speed(rule="off", batching="sequence")
-    losses = by_exit(sections["main"].only("exits_strict"))
-    gain = figure_of(losses, "loop 1, after") - figure_of(losses, "loop 2, after")
-    # A model that gains nothing from its second loop could leave every token after the first.
+    found = race(sections.benchmark("gate")[0])
+    alone, same = found["depthwise over no exits"], found["depthwise over sequence"]
+    timed = not math.isnan(alone)
     yield Claim(
         "With oracle exits, depth-wise batching serves far more tokens than refilling slots.",
         f"{published.DEPTHWISE_OVER_SEQUENCE} times, and {published.DEPTHWISE_SPEEDUP} times "
         "static batching, simulated for a fold trained on billions of tokens",
-        "" if math.isnan(real + gain) else
-        f"{number(real / alone, 2)} and {number(real, 2)} times in one timed pass, but for a fold "
-        f"whose second loop changes the loss by {number(-gain, 2)} nats",
-        evidence="recursive_serving",
+        f"{number(alone, 2)} times, timed for one fold of gpt2, or {number(same, 2)} times if "
+        "refilling takes the same exits" if timed else "",
+        evidence="recursive_gate", gaps=[Estimate.of([alone - 1] * timed)],
     )  # fmt: skip
     yield Claim(
         "Adapters give part of that speed back.",

@@ -1,6 +1,7 @@
 """From stored tables to the headline figures, and the checks on a stage."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,23 @@ def figure_of(rows: pd.DataFrame, column: str, **wanted: object) -> float:
     for name, value in wanted.items():
         rows = rows[rows[label(name)] == value] if len(rows) else rows
     return float(rows[column].iloc[0]) if len(rows) else np.nan
+
+
+def race(rows: pd.DataFrame) -> dict[str, float]:
+    """From the benchmark `gate`, for the model whose gate is the fastest. Speeds are ratios."""
+    rows = rows.reindex(columns=["model", "rule", "batching", "times source", "loss"])
+    gates = rows[rows.rule == "gate"].sort_values("times source")
+    own = rows[rows.model.isin(gates.model[-1:])]
+    speed = partial(figure_of, own, "times source")
+    oracle = speed(rule="oracle", batching="depthwise")
+    return {
+        "off": speed(rule="off"),
+        "gate": speed(rule="gate"),
+        "gate's cost": figure_of(own, "loss", rule="gate") - figure_of(own, "loss", rule="off"),
+        "oracle": oracle,
+        "depthwise over sequence": oracle / speed(rule="oracle", batching="sequence"),
+        "depthwise over no exits": oracle / speed(rule="off"),
+    }
 
 
 def by_arm(results: Results) -> pd.DataFrame:
