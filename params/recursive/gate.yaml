@@ -17,6 +17,7 @@ base:
 arms:
   fitted: {train_steps: 160, distill: forward_kl, teacher: source, text_weight: 0, state_weight: 5}
   weighted: &exits
-    {after: fitted, exits: weighted, self_distill: true, train_steps: 64, eval_thresholds: [0.5, 0.7, 0.8, 0.9]}
+    {after: fitted, exits: weighted, self_distill: true, train_steps: 64, precision: bfloat16,
+     eval_thresholds: [0.5, 0.7, 0.8, 0.9]}
   aggressive: {<<: *exits, exits: aggressive}
 seeds: [0]
