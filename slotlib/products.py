@@ -8,14 +8,18 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import torch
+import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
 PROBE_ROWS, PROBE_WIDTH, PROBE_ROUNDS = 1024, 256, 9
 # The two round differently, so a near tie must not be left to the noise of one measurement.
 ONEDNN_MUST_LEAD_BY = 1.2
+# oneDNN lays the weight out anew for each product, which only a large one repays.
+LEAST_ROWS, LEAST_WEIGHTS = 48, 2**16
 
 
 # `x @ weight.T`, outside autograd. `weight` is contiguous, or its transpose is.
@@ -61,3 +65,38 @@ def fastest(dtype: torch.dtype, device: torch.device) -> Linear:
         return plain
     by_plain, by_onednn = _least_seconds([plain, onednn])
     return onednn if ONEDNN_MUST_LEAD_BY * by_onednn < by_plain else plain
+
+
+class _ByOnednn(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return onednn(x, weight)
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        (x, weight), (to_x, to_weight) = ctx.saved_tensors, ctx.needs_input_grad
+        return (
+            onednn(slope.contiguous(), weight.T) if to_x else None,
+            onednn(slope.T.contiguous(), x.T) if to_weight else None,
+        )
+
+
+def linear(
+    x: Float[Tensor, "*row input"],
+    weight: Float[Tensor, "output input"],
+    bias: Float[Tensor, " output"] | None = None,
+) -> Float[Tensor, "*row output"]:
+    """`F.linear`, by the faster product where it is large."""
+    large = weight.numel() >= LEAST_WEIGHTS and x.numel() >= LEAST_ROWS * x.shape[-1]
+    if (
+        not large
+        or torch.is_autocast_enabled(x.device.type)
+        or torch.compiler.is_compiling()
+        or fastest(weight.dtype, x.device) is plain
+    ):
+        return F.linear(x, weight, bias)
+    rows = x.reshape(-1, x.shape[-1]).contiguous()
+    laid_out = weight if weight.T.is_contiguous() else weight.contiguous()
+    product: Tensor = _ByOnednn.apply(rows, laid_out)
+    return (product if bias is None else product + bias).unflatten(0, x.shape[:-1])

@@ -12,6 +12,7 @@ base:
   teacher: source
   text_weight: 0
   state_weight: 5
+  precision: bfloat16
   eval_windows: 4
   lambada: data/language/lambada_test.jsonl
   wikitext: data/language/wikitext2_test.txt

@@ -17,7 +17,8 @@ arms:
     after: fitted_start
     <<:
       - *fitted
-      - &trained {train_steps: 1600, sample_windows: 1024, lr: 1e-4, state_weight: 5, log_every: 50}
+      - &trained {train_steps: 1600, sample_windows: 1024, lr: 1e-4, state_weight: 5, log_every: 50,
+                  precision: bfloat16}
       - &scored
         lambada: data/language/lambada_test.jsonl
         piqa: data/language/piqa_valid.jsonl

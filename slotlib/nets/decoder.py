@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
+from .. import products
 from .placement import CachedPlacement, Heads, KeyCache, Placement
 
 Hidden = Float[Tensor, "row token width"]
@@ -57,7 +58,7 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
 
     def forward(self, x: Hidden, at: Placement) -> Hidden:
-        return F.linear(x, self.weight, self.bias)
+        return products.linear(x, self.weight, self.bias)
 
 
 class Norm(nn.Module):
@@ -241,4 +242,4 @@ class Decoder(nn.Module):
         return found
 
     def forward(self, tokens: Tokens) -> Float[Tensor, "row token word"]:
-        return F.linear(self.states(tokens)[-1], self.head)
+        return products.linear(self.states(tokens)[-1], self.head)

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from ... import products
 from ...lab import WEIGHTS, Job
 from ...nets import pretrained, task_files
 from ...nets.decoder import Hidden, Tokens
@@ -36,7 +37,7 @@ def _read(
     model: Folded, state: Hidden, batch: Tokens
 ) -> tuple[Float[Tensor, "row token"], Int[Tensor, "row token"]]:
     """Each token's loss, and the likeliest word."""
-    logits = F.linear(state, model.head).flatten(0, 1)
+    logits = products.linear(state, model.head).flatten(0, 1)
     loss = F.cross_entropy(logits, batch[:, 1:].flatten(), reduction="none")
     return loss.view(len(batch), -1), logits.argmax(-1).view(len(batch), -1)
 

@@ -20,6 +20,7 @@ from lm_eval.tasks._yaml_loader import load_yaml
 from lm_eval.utils import get_rolling_token_windows, make_disjoint_window
 from torch import Tensor
 
+from ... import products
 from ...nets.decoder import Decoder, Hidden
 from ...nets.preparation import SILENT, Progress
 from ...nets.task_files import Document
@@ -83,7 +84,10 @@ class Adapter(TemplateLM):
             places = list(zip(batch, states, inputs, counts, strict=True))
             scored = torch.cat([state[n - count : n] for _, state, n, count in places])
             tokens = [t for index, _, n, count in places for t in rows[index][n - count + 1 :]]
-            logits, due = F.linear(scored, self.model.head), torch.tensor(tokens).to(scored.device)
+            logits, due = (
+                products.linear(scored, self.model.head),
+                torch.tensor(tokens).to(scored.device),
+            )
             chances = -F.cross_entropy(logits, due, reduction="none")
             parts = chances.split(counts), (logits.argmax(-1) == due).split(counts)
             found |= dict(zip(batch, zip(*parts, strict=True), strict=True))

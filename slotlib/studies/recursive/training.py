@@ -121,7 +121,9 @@ def take_steps(
         ).to(job.device)
         taught, due = None, list[Hidden]()
         if teacher:
-            last, due = teacher.teach(batch)
+            # A run's states are kept for all of its students, so those stay in float32.
+            with torch.autocast(job.device.type, torch.bfloat16, halved and not teacher.folder):
+                last, due = teacher.teach(batch)
             taught = candidates.log_shares(candidates.logits(last, teacher.model.head))
         with torch.autocast(job.device.type, torch.bfloat16, enabled=halved):
             states, outputs = states_and_outputs(model, batch.to(job.device))

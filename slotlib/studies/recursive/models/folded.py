@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from .... import products
 from ....nets.decoder import Attention, Decoder, FeedForward, Hidden, Linear, Norm, Shape
 from ....nets.placement import Placement
 from .gate import ExitGate
@@ -93,7 +94,7 @@ class RelaxedLinear(Linear):
         return self.weight + self.up[loop] @ self.down[loop] if self.rank else self.weight
 
     def forward(self, x: Hidden, at: Placement) -> Hidden:
-        z = F.linear(x, self.weight, None if self.own_bias else self.bias)
+        z = products.linear(x, self.weight, None if self.own_bias else self.bias)
         if self.own_bias and self.bias is not None:
             z = z + _of_loop(self.bias, at)
         if not self.rank:
@@ -117,7 +118,7 @@ class FactoredLinear(nn.Module):
         return self.up @ self.down
 
     def forward(self, x: Hidden, at: Placement) -> Hidden:
-        return F.linear(F.linear(x, self.down), self.up, self.bias)
+        return products.linear(products.linear(x, self.down), self.up, self.bias)
 
 
 class NormByLoop(Norm):

@@ -10,6 +10,8 @@ import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from .... import products
+
 LogShares = Float[Tensor, "token word"]
 ExitWeighting = Literal["none", "weighted", "aggressive"]
 AGGRESSIVE_WEIGHT = 0.1
@@ -50,7 +52,7 @@ class Candidates:
     def logits(
         self, state: Float[Tensor, "*token width"], head: Float[Tensor, "word width"]
     ) -> Float[Tensor, "token word"]:
-        return F.linear(state.flatten(0, -2).float(), F.embedding(self.words, head))
+        return products.linear(state.flatten(0, -2).float(), F.embedding(self.words, head))
 
     def log_shares(self, logits: Float[Tensor, "token word"]) -> LogShares:
         return (logits + self.log_weights).log_softmax(-1)

@@ -1,10 +1,10 @@
 """A decoder writes passages of its own, which stand in for the text that it was trained on."""
 
 import torch
-import torch.nn.functional as F
 from jaxtyping import Int
 from torch import Tensor
 
+from .... import products
 from ....nets.decoder import Decoder, Tokens
 
 
@@ -22,7 +22,7 @@ def write_passages(
     for place in range(length):
         at = model.cached_placement(cache, rows, [0] * len(rows), [place] * len(rows))
         state = model.final_norm(model.block(model.embed(written[-1], at.positions), at))
-        logits = F.linear(state[:, 0], model.head)
+        logits = products.linear(state[:, 0], model.head)
         logits[:, end] = -torch.inf
         if place:
             logits.scatter_(
