@@ -47,6 +47,7 @@ trials = {
 }
 computing = {name: [t for t in own if passes(t.computes)] for name, own in trials.items()}
 keeping = {name: [t for t in own if passes(t.keeps)] for name, own in computing.items()}
+most = slots.most_idle_steps(stored["slots"]["probes"])
 
 # %% [markdown]
 # ## Three tests for every model
@@ -55,6 +56,39 @@ keeping = {name: [t for t in own if passes(t.keeps)] for name, own in computing.
 # 2. **Does it keep its answer** when it is made to go on?
 # 3. **Can its state be reused?** It may be *frozen* while the rest of the run goes on, or
 #    *transplanted* into another run.
+
+# %% [markdown]
+# ### The answer
+
+# %%
+computed = sum(bool(len(trial.keeps)) for own in computing.values() for trial in own)
+kept = [trial for own in keeping.values() for trial in own]
+all_three = [trial for trial in kept if passes(trial.frozen) or passes(trial.transplanted)]
+frozen = [trial.frozen for trial in computing["mealy"] if len(trial.frozen)]
+sampled = stored["mealy"]["main"].only("sampled_prefix")
+frozen_later = measured(sampled, "freeze", "endpoint", method="freeze", delay=4)
+maze_later = measured(stored["mealy"]["maze"], "maze", "solved", size=9, method="freeze", delay=4)
+Text(
+    claim(
+        0 < len(all_three) <= len(kept) < computed
+        and bool(frozen)
+        and not any(map(passes, frozen)),
+        f"""**A small network can do all three, but computing does not bring the others.** Of the
+        {computed} models below that compute and were made to go on, {len(kept)} keep their answer, and
+        {len(all_three)} of those also pass a test of reuse. None of the {len(frozen)} in the Mealy
+        study that were frozen on arrival survives it."""
+        + claim(
+            passes(frozen_later) and bool(maze_later),
+            f""" Frozen four loops later, sampled prefix gets {percent(frozen_later)} right, with
+            [no training to be held](#mealy_holding). The maze solver then gets
+            {percent(maze_later)}.""",
+            "",
+        )
+        + f"""\n\nThe studies share no task, and their tests differ in severity: an executor idles for
+        {most:,} steps, and a looped model runs only twice its trained loops. Many of the models are
+        variants of one another. So compare rows within a table, and read no rate into these counts.""",
+    )
+)
 
 # %%
 Text(f"""
@@ -77,7 +111,6 @@ Text(f"""
 
 # %%
 probes = stored["slots"]["probes"]
-most = slots.most_idle_steps(probes)
 ours, large, mlp = (probes.only(arm) for arm in ("multilinear", "multilinear_p31", "oracle_mlp"))
 if ours and mlp:
     mass, recall = (slots.after_idling(large, "idle", most, [score]) for score in SCORES)
@@ -116,9 +149,9 @@ if ours and mlp:
                 "",
             ),
             data=probes.table("idle"),
-            source=probes.source,
+            source=probes,
         ),
-        trial_table(trials["slots"]),
+        trial_table(trials["slots"], "Slot executors in the three tests"),
         Text(f"""
             The table gives the lower of belief mass and recall: at the program's end, after {most:,} idle
             steps, and after a swap of that aged state. At p=11 the multilinear executor then has
@@ -131,7 +164,7 @@ if ours and mlp:
         Table(probes.table("swaps"), "Every swap"),
     )
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Looped models on state machines and mazes
 #
 # The last answer at loop $H$ and at loop $2H$; the same with each position
@@ -144,7 +177,7 @@ if ours and mlp:
 # %%
 display(trial_table(trials["mealy"]), Text(stored["mealy"]["main"].source))
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Elastic language models
 #
 # [Lookups](#elastic_hops) that are right at the trained number of loops, and at twice that. *Frozen* is
@@ -175,7 +208,7 @@ display(
     ),
 )
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Folded language models
 #
 # These have no right answer to score, so the first test asks what the second loop gains. The third is an
@@ -188,34 +221,27 @@ folded = stored["recursive"]["main"].only("exits_*")
 display(Table(recursive.loop_gains(folded, 0.5)), Text(folded.source))
 
 # %% [markdown]
-# ### The answer
+# ## Sources and citation
+#
+# | study | rebuilds |
+# |---|---|
+# | Slots | [Learned Sparse Slot Executor](https://github.com/ericflo/small-model-experimentation), by ericflo |
+# | Mealy | [Learning to Compute Is Not Learning to Retain or Reuse in Looped Transformers](https://arxiv.org/abs/2610.19768), by Zhou et al. |
+# | Elastic | [One Model to Loop Them All](https://arxiv.org/abs/2610.12582), by Ladhak et al. |
+# | Recursive | [Relaxed Recursive Transformers](https://arxiv.org/abs/2410.20672), by Bae et al. |
+# | Memory | [Just-in-Time Memory](https://arxiv.org/abs/2609.27334), by Zhou et al. |
+#
+# Please cite the source of each study that you use, and this report as:
 
 # %%
-computed = sum(bool(len(trial.keeps)) for own in computing.values() for trial in own)
-kept = [trial for own in keeping.values() for trial in own]
-all_three = [trial for trial in kept if passes(trial.frozen) or passes(trial.transplanted)]
-frozen = [trial.frozen for trial in computing["mealy"] if len(trial.frozen)]
-sampled = stored["mealy"]["main"].only("sampled_prefix")
-frozen_later = measured(sampled, "freeze", "endpoint", method="freeze", delay=4)
-maze_later = measured(stored["mealy"]["maze"], "maze", "solved", size=9, method="freeze", delay=4)
-Text(
-    claim(
-        0 < len(all_three) <= len(kept) < computed
-        and bool(frozen)
-        and not any(map(passes, frozen)),
-        f"""**A small network can do all three, but computing does not bring the others.** Of the
-        {computed} models above that compute and were made to go on, {len(kept)} keep their answer, and
-        {len(all_three)} of those also pass a test of reuse. None of the {len(frozen)} in the Mealy
-        study that were frozen on arrival survives it."""
-        + claim(
-            passes(frozen_later) and bool(maze_later),
-            f""" Frozen four loops later, sampled prefix gets {percent(frozen_later)} right, with
-            [no training to be held](#mealy_holding). The maze solver then gets
-            {percent(maze_later)}.""",
-            "",
-        )
-        + f"""\n\nThe studies share no task, and their tests differ in severity: an executor idles for
-        {most:,} steps, and a looped model runs only twice its trained loops. Many of the models are
-        variants of one another. So compare rows within a table, and read no rate into these counts.""",
-    )
-)
+finished = [run.record["finished"] for found in stored.values() for run in found.everything.runs]
+Text(f"""
+    ```bibtex
+    @software{{slotlib,
+    title = {{slotlib: can a small recurrent network learn to compute, keep and reuse what it knows?}},
+    author = {{{{The slotlib maintainers}}}},
+    version = {{{slotlib.__version__}}},
+    year = {{{max(finished, default="")[:4]}}}
+    }}
+    ```
+""")

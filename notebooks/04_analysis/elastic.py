@@ -19,7 +19,6 @@ import slotlib
 from slotlib.report import (
     Estimate,
     Finding,
-    Headlines,
     Table,
     Text,
     audit_tables,
@@ -31,6 +30,8 @@ from slotlib.report import (
     percent,
 )
 from slotlib.studies.elastic.report import figures, tables
+from slotlib.studies.elastic.report.highlights import finding
+from slotlib.studies.elastic.report.model_diagram import ELASTIC
 from slotlib.studies.elastic.report.tables import gap, verdict
 
 sections = slotlib.load_results("elastic", out)
@@ -41,68 +42,36 @@ headline = mixed + main.only("baseline_*")
 K = override.runs[0].settings["loops"] if override else 4
 looking = hops.only("override")
 accuracy = tables.scores(looking).groupby("loops").accuracy.mean().reindex([1, K, 2 * K])
+deep_accuracy = tables.accuracy(hops.only("baseline_deep"), 1)
+timed = sections.benchmark("stopping")[0]
 
 # %% [markdown]
 # ## Elastic: one model for any number of loops
 #
 # A looped language model can think for longer without growing. But one that is trained to loop tends
 # to be worse, at one loop, than a model that never loops. "One Model to Loop Them All" (Ladhak,
-# Acharya, Akle Serano, Sun, Ginsburg and Puvvada, arXiv:2610.12582) calls that the **one-loop tax**,
+# Acharya, Akle Serano, Sun, Ginsburg and Puvvada, [arXiv:2610.12582](https://arxiv.org/abs/2610.12582)) calls that the **one-loop tax**,
 # and reports removing it by mixing depths in training.
 #
 # **The question.** Does that hold for a very small model, what does it really cost, and can each
 # token choose its own depth?
 
+# %% [markdown]
+# ### The finding
+
 # %%
-kept, spent = tables.stopped_within(looking, 2.5)
-timed = sections.benchmark("stopping")[0]
-saved, deep_accuracy = (
-    tables.time_saved(timed, "hops", 2.5),
-    tables.accuracy(hops.only("baseline_deep"), 1),
-)
-Headlines(
-    [
-        (
-            number(gap(override, baseline, 1).mean, 3),
-            "nats of one-loop tax on text, with rank override",
-        ),
-        (
-            f"{percent(accuracy[1], 0)} to {percent(accuracy[K], 0)}",
-            f"of lookups right, from one loop to {K}; a plain model of that depth gets "
-            f"{percent(deep_accuracy)}",
-        ),
-        (
-            percent(kept, 0),
-            f"of that gain in loss is kept when tokens stop at a mean of {number(spent.mean)} loops, "
-            f"which saves from {percent(saved.min, 0)} to {percent(saved.max, 0)} of the time",
-        ),
-    ]
-)
+Text(finding(sections))
 
 # %% [markdown]
-# ### A worked example
+# ### The model
+
+# %%
+ELASTIC
+
+# %% [markdown]
+# ### The evidence
 #
-# An input block gives a state. A middle block then runs $k$ times, and an output block reads the
-# result. Each loop proposes a candidate $r$, and the state moves a learned part of the way there:
-# $s \leftarrow s + \beta (r - s)$. At the start $\beta$ is 0.347, so a channel at 1 with a candidate
-# of 3 goes to 1.69.
-#
-# A batch is split among four **ranks**. Each update draws one $k$ for all of them. With **rank
-# override**, they take turns to run just one loop instead, here a quarter of the time:
-#
-# | update | drawn k | rank 0 | rank 1 | rank 2 | rank 3 |
-# |---|---|---|---|---|---|
-# | 1 | 3 | 1 | 3 | 3 | 3 |
-# | 2 | 4 | 4 | 1 | 4 | 4 |
-# | 3 | 2 | 2 | 2 | 1 | 2 |
-#
-# **Late mixing** trains at one loop for most of the time, and mixes only at the end. **Conditioning**
-# tells the layers which loop this is, and of how many.
-#
-# ### Findings at a glance
-#
-# Loss is in nats a token, on held-out documents, and lower is better. A dot is one seed, and ± gives
-# the 95% t-interval of the mean. Differences are paired by seed.
+# Loss is in nats a token, on held-out documents, and lower is better. Differences are paired by seed.
 
 # %%
 tax, gain = gap(override, baseline, 1), gap(override, override, 1, K)
@@ -125,7 +94,7 @@ Finding(
     ),
     figure=figures.against_baseline(headline, baseline, K),
     how_to_read="""The baseline has the same layers and tokens, and never loops. *Baseline longer* trains for as
-    long as *override* does, by the formula. *Baseline deep* has as many layers as K loops run. A
+    long as *override* does, counting the layers that run. *Baseline deep* has as many layers as K loops run. A
     *tilted* arm draws the deepest k most often.""",
     takeaway=claim(
         len(tax) > 0,
@@ -142,8 +111,115 @@ Finding(
         layers {interval(deep)}.""",
     ),
     data=tables.by_loops(baseline + headline),
-    source=headline.source,
+    source=headline,
 )
+
+# %%
+further = gap(override, override, 2 * K, K)
+Finding(
+    name="elastic_beyond",
+    title=claim(
+        further.min > 0, "Past the trained loops, text gets worse", "Past the trained loops"
+    ),
+    figure=figures.loss_by_loops(mixed),
+    how_to_read=f"No model ran more than {K} loops in training.",
+    takeaway=claim(
+        len(further) > 0,
+        f"""Twice as many loops change the loss of *override* by {interval(further)} nats. On lookup,
+        it then answers {percent(accuracy[2 * K])}.""",
+    ),
+    data=tables.by_loops(mixed),
+    source=mixed,
+    folded=True,
+)
+
+# %%
+for task, arm, key in (("lookup", looking, "hops"), ("text", override, "text")):
+    saved = tables.time_saved(timed, key, 2.5)
+    kept, spent = tables.stopped_within(arm, 2.5)
+    gains = tables.stopping_gains(arm)
+    fixed = gains.query("rule == 'fixed'").groupby("loops").gain.mean().reindex([2, 3])
+    display(
+        Finding(
+            name=f"elastic_stopping_{task}",
+            title=f"What is kept when each token stops by itself, on {task}",
+            figure=figures.stopping_curves(arm),
+            how_to_read="""A small network guesses how much a token's prediction would still change, and stops it
+            when that is little. The dashed line gives every token the same number of loops.""",
+            takeaway=claim(
+                len(kept) > 0,
+                f"""From one loop to {K}, *override* gains {interval(gap(arm, arm, 1, K))} nats. At a mean
+                of {number(spent.mean, 2)} loops it keeps {percent(kept)} of that (by seed:
+                {each_seed(kept)}). Two loops for every token keep {percent(fixed[2])}, and three
+                {percent(fixed[3])}. {claim(fixed[2] > 1, f"Two beat {K} here, so shares pass 100%.", "")}
+                {claim(fixed[2] > kept.mean, "So here the stopper adds nothing.", "")}
+                {claim(len(saved) > 0, f"In a benchmark of one seed's model, it saves from {percent(saved.min, 0)} to {percent(saved.max, 0)} of the time, by the size of the batch.", "")}
+                {claim(saved.max < 0.15, "So the skipped loops buy little or no speed.", "")}""",
+            ),
+            data=gains,
+            source=arm,
+            folded=True,
+        )
+    )
+
+# %%
+on_text, on_lookup = (tables.cache_change(arm, "loss") for arm in (override, looking))
+whole, flat = (
+    Estimate.of(tables.with_cache(looking, cache, "accuracy"))
+    for cache in ("per_loop", "last_loop")
+)
+Finding(
+    name="elastic_cache",
+    title=claim(
+        on_lookup.mean - on_lookup.margin > 1 and flat.max < whole.min,
+        f"On lookup at {K} loops, the last-loop cache breaks the model",
+        "The last-loop cache",
+    ),
+    figure=figures.accuracy_by_cache(looking),
+    how_to_read="""Decoding keeps the keys and values of earlier tokens for each loop. The last-loop cache keeps only
+    those of the last, so its memory does not grow with k. This is *override* on lookup.""",
+    takeaway=claim(
+        len(on_lookup) > 0 and len(on_text) > 0,
+        f"""At {K} loops, that cache adds {interval(on_lookup, 2)} nats on lookup, and takes the right
+        answers from {percent(whole)} to {percent(flat)}. On text it adds {interval(on_text)}, where
+        all the loops gain {interval(gain)}.""",
+    ),
+    data=tables.cache_costs(hops),
+    source=looking,
+    folded=True,
+)
+
+# %%
+varied = ablations.where(lambda run: run.arm not in ("baseline", "one_loop"))
+others = {"late_conditioned": "late_25", "experts_replayed": "experts"}
+pairs = [(arm, others.get(arm, "override")) for arm in varied.arms if arm != "override"]
+tied = gap(ablations.only("fixed_4"), ablations.only("baseline"), 4, 1)
+off_depth = gap(ablations.only("fixed_4"), ablations.only("override"), 1)
+shallower, deeper = (
+    gap(ablations.only("override_50"), ablations.only("override_0"), k) for k in (1, K)
+)
+Finding(
+    name="elastic_ablations",
+    title=claim(
+        off_depth.min > 0, "A model of fixed depth is worse away from it", "One change at a time"
+    ),
+    figure=figures.heat_map(varied, ablations.only("baseline")),
+    how_to_read="""Each cell is the mean loss above the baseline's, and blue is better. These models see fewer
+    tokens. A number after *override* or *late* is f or rho in percent, and one after *fixed* is the
+    only depth that was trained. *Late conditioned* mixes for the last quarter.""",
+    takeaway=claim(
+        len(off_depth) > 0,
+        f"""Trained only at four loops, a model is {interval(off_depth)} nats above *override* at one.
+        At its own depth it is {interval(tied)} above the baseline ({verdict(tied)}). Raising f from
+        0 to 50% changes the loss by {interval(shallower)} at one loop, and by {interval(deeper)} at {K}.""",
+    ),
+    data=tables.by_loops(ablations),
+    source=ablations,
+    folded=True,
+)
+
+# %% [markdown]
+# ### The strongest control
 
 # %%
 hop_tax = gap(looking, hops.only("baseline"), 1)
@@ -176,129 +252,38 @@ Finding(
         {percent(deep_accuracy)}. At one loop, the loss of *override* is
         {interval(hop_tax)} nats above the baseline's, which is {verdict(hop_tax)}.""",
     ),
-    data=tables.by_loops(hops, "accuracy"),
-    source=hops.source,
-)
-
-# %%
-Table(tables.by_loops(hops), "The loss on lookup")
-
-# %%
-further = gap(override, override, 2 * K, K)
-Finding(
-    name="elastic_beyond",
-    title=claim(
-        further.min > 0, "Past the trained loops, text gets worse", "Past the trained loops"
-    ),
-    figure=figures.loss_by_loops(mixed),
-    how_to_read=f"No model ran more than {K} loops in training.",
-    takeaway=claim(
-        len(further) > 0,
-        f"""Twice as many loops change the loss of *override* by {interval(further)} nats. On lookup,
-        it then answers {percent(accuracy[2 * K])}.""",
-    ),
-    data=tables.by_loops(mixed),
-    source=mixed.source,
-)
-
-# %%
-for task, arm, key in (("lookup", looking, "hops"), ("text", override, "text")):
-    saved = tables.time_saved(timed, key, 2.5)
-    kept, spent = tables.stopped_within(arm, 2.5)
-    gains = tables.stopping_gains(arm)
-    fixed = gains.query("rule == 'fixed'").groupby("loops").gain.mean().reindex([2, 3])
-    display(
-        Finding(
-            name=f"elastic_stopping_{task}",
-            title=f"Letting each token stop, on {task}",
-            figure=figures.stopping_curves(arm),
-            how_to_read="""A small network guesses how much a token's prediction would still change, and stops it
-            when that is little. The dashed line gives every token the same number of loops.""",
-            takeaway=claim(
-                len(kept) > 0,
-                f"""From one loop to {K}, *override* gains {interval(gap(arm, arm, 1, K))} nats. At a mean
-                of {number(spent.mean, 2)} loops it keeps {percent(kept)} of that (by seed:
-                {each_seed(kept)}). Two loops for every token keep {percent(fixed[2])}, and three
-                {percent(fixed[3])}. {claim(fixed[2] > 1, f"Two beat {K} here, so shares pass 100%.", "")}
-                {claim(fixed[2] > kept.mean, "So here the stopper adds nothing.", "")}
-                {claim(len(saved) > 0, f"In a benchmark of one seed's model, it saves from {percent(saved.min, 0)} to {percent(saved.max, 0)} of the time, by the size of the batch.", "")}
-                {claim(saved.max < 0.15, "So the skipped loops buy little or no speed.", "")}""",
-            ),
-            data=gains,
-            source=arm.source,
-        )
-    )
-
-# %%
-on_text, on_lookup = (tables.cache_change(arm, "loss") for arm in (override, looking))
-whole, flat = (
-    Estimate.of(tables.with_cache(looking, cache, "accuracy"))
-    for cache in ("per_loop", "last_loop")
-)
-Finding(
-    name="elastic_cache",
-    title=claim(
-        on_lookup.mean - on_lookup.margin > 1 and flat.max < whole.min,
-        f"On lookup at {K} loops, the last-loop cache breaks the model",
-        "The last-loop cache",
-    ),
-    figure=figures.accuracy_by_cache(looking),
-    how_to_read="""Decoding keeps the keys and values of earlier tokens for each loop. The last-loop cache keeps only
-    those of the last, so its memory does not grow with k. This is *override* on lookup.""",
-    takeaway=claim(
-        len(on_lookup) > 0 and len(on_text) > 0,
-        f"""At {K} loops, that cache adds {interval(on_lookup, 2)} nats on lookup, and takes the right
-        answers from {percent(whole)} to {percent(flat)}. On text it adds {interval(on_text)}, where
-        all the loops gain {interval(gain)}.""",
-    ),
-    data=tables.cache_costs(hops),
-    source=looking.source,
-)
-
-# %%
-varied = ablations.where(lambda run: run.arm not in ("baseline", "one_loop"))
-others = {"late_conditioned": "late_25", "experts_replayed": "experts"}
-pairs = [(arm, others.get(arm, "override")) for arm in varied.arms if arm != "override"]
-tied = gap(ablations.only("fixed_4"), ablations.only("baseline"), 4, 1)
-off_depth = gap(ablations.only("fixed_4"), ablations.only("override"), 1)
-shallower, deeper = (
-    gap(ablations.only("override_50"), ablations.only("override_0"), k) for k in (1, K)
-)
-Finding(
-    name="elastic_ablations",
-    title=claim(
-        off_depth.min > 0, "A model of fixed depth is worse away from it", "One change at a time"
-    ),
-    figure=figures.heat_map(varied, ablations.only("baseline")),
-    how_to_read="""Each cell is the mean loss above the baseline's, and blue is better. These models see fewer
-    tokens. A number after *override* or *late* is f or rho in percent, and one after *fixed* is the
-    only depth that was trained. *Late conditioned* mixes for the last quarter.""",
-    takeaway=claim(
-        len(off_depth) > 0,
-        f"""Trained only at four loops, a model is {interval(off_depth)} nats above *override* at one.
-        At its own depth it is {interval(tied)} above the baseline ({verdict(tied)}). Raising f from
-        0 to 50% changes the loss by {interval(shallower)} at one loop, and by {interval(deeper)} at {K}.""",
-    ),
-    data=tables.by_loops(ablations),
-    source=ablations.source,
+    source=hops,
 )
 
 # %% [markdown]
-# These are the paired differences in loss, on text and then on lookup.
+# ### Limits
+#
+# - The source's hybrid models of 4 and 30 billion parameters, and their post-training, are beyond
+#   this project's machines.
+# - At this size, text may ask for more parameters, which loops do not add. We ran one size, so the result
+#   on text says little about the source's.
+# - Three seeds give intervals wider than most of the published differences between recipes.
+# - In one process no rank waits for another, so independent ranks do not pay for the slowest.
+# - Conditioning adds parameters, which the baseline lacks. The table of costs counts them, and those of
+#   a stopper.
+# - The CUDA and NCCL paths have never run on a GPU.
 
 # %%
+display(*other_runs(sections, {"main", "ablations", "hops", "pilot"}))
+
+# %% [markdown] tags=["folded"]
+# ### Paired differences, and every arm on lookup
+
+# %%
+on_lookup = [(arm, "override") for arm in hops.only("rule_*", "fixed_*", "*conditioned*").arms]
 display(
-    Table(tables.effects(ablations, pairs, K)),
-    Table(
-        tables.effects(
-            hops,
-            [(arm, "override") for arm in hops.only("rule_*", "fixed_*", "*conditioned*").arms],
-            K,
-        )
-    ),
+    Table(tables.effects(ablations, pairs, K), title="Paired differences in loss, on text"),
+    Table(tables.effects(hops, on_lookup, K), title="Paired differences in loss, on lookup"),
+    Table(tables.by_loops(hops, "accuracy"), "The accuracy on lookup"),
+    Table(tables.by_loops(hops), "The loss on lookup"),
 )
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### What it costs
 #
 # The source estimates training time from the layers that run. The formula leaves out the head, and the
@@ -306,22 +291,24 @@ display(
 # The benchmarks time their rows side by side, with random weights at width 128 and sublayers 2/4/2.
 
 # %%
-display(Table(tables.costs(baseline + headline, baseline)))
-for suite, title in [("depths", "Updates"), ("decoding", "Decoding one sequence")]:
+display(Table(tables.costs(baseline + headline, baseline), title="Training, in the main runs"))
+for suite, title in [
+    ("depths", "Updates"),
+    ("decoding", "Decoding one sequence"),
+    ("stopping", "Time saved by stopping, in decoding with the trained models"),
+]:
     rows, whose = sections.benchmark(suite)
-    display(Text(f"**{title}.** {whose}"), Table(rows))
-rows, whose = sections.benchmark("stopping")
+    display(Table(rows.drop(columns=["arm", "run"], errors="ignore"), title=f"{title}. {whose}"))
 display(
-    Text(f"**Time saved by stopping,** in decoding with the trained models. {whose}"),
-    Table(rows.drop(columns=["arm", "run"], errors="ignore")),
-    Text("**The last-loop cache** adds this to the loss on text."),
-    Table(tables.cache_costs(main)),
-    Text("**Route replay,** in training or only in scoring."),
-    Table(tables.route_summary(ablations)),
+    Table(tables.cache_costs(main), title="What the last-loop cache adds to the loss on text"),
+    Table(tables.route_summary(ablations), title="Route replay, in training or only in scoring"),
 )
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Method
+#
+# **The update.** A loop proposes a candidate $r$, and the state becomes $s + \beta (r - s)$. The learned
+# $\beta$ starts at 0.347, so a channel at 1 with a candidate of 3 goes to 1.69.
 #
 # **Text.** A hash of each document puts it in the training, validation or test part. A byte-level
 # tokenizer is learned from training documents. All arms of a seed read the same windows in the same
@@ -347,9 +334,8 @@ display(
 # %%
 display(Table(tables.beside_published(main, ablations)))
 display(Table(tables.by_loops(sections["pilot"]), "The pilot's validation loss"))
-display(*other_runs(sections, {"main", "ablations", "hops", "pilot"}))
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Departures from the source
 #
 # | what | the source | here |
@@ -360,18 +346,6 @@ display(*other_runs(sections, {"main", "ablations", "hops", "pilot"}))
 # | Layers, optimizer and conditioning's sizes | Unknown to us. | Llama's layers and AdamW. A code of 32 numbers, and rank 8. |
 # | Plain delta's start | Unknown to us. | 0.347, as for adaptive delta. |
 # | Experts | A hybrid model of 30 billion parameters. | Two of eight, in the middle block, balanced within each sequence. |
-#
-# ### Limits
-#
-# - The source's hybrid models of 4 and 30 billion parameters, and their post-training, are beyond
-#   this project's machines.
-# - At this size, text may ask for more parameters, which loops do not add. We ran one size, so the result
-#   on text says little about the source's.
-# - Three seeds give intervals wider than most of the published differences between recipes.
-# - In one process no rank waits for another, so independent ranks do not pay for the slowest.
-# - Conditioning adds parameters, which the baseline lacks. The table of costs counts them, and those of
-#   a stopper.
-# - The CUDA and NCCL paths have never run on a GPU.
 #
 # ### How to rerun
 #

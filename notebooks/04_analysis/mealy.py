@@ -18,7 +18,6 @@ from IPython.display import display
 import slotlib
 from slotlib.report import (
     Finding,
-    Headlines,
     Table,
     Text,
     audit_tables,
@@ -35,6 +34,7 @@ from slotlib.studies.mealy.checks import accuracy, measured, trained_length
 from slotlib.studies.mealy.measures.band import LEAD, WARM_UP
 from slotlib.studies.mealy.report import figures, published, summaries
 from slotlib.studies.mealy.report.floors import COMMONEST, LAST_INPUT, floors, in_words
+from slotlib.studies.mealy.report.model_diagram import LOOPED
 from slotlib.studies.mealy.report.tables import BAND, chosen_rule, interaction, position_by_loop
 
 sections = slotlib.load_results("mealy", out)
@@ -82,20 +82,26 @@ band_wins = band_updates.max < updates.min and banded.mean >= held.mean - 0.01
 #
 # A **looped transformer** applies one small block again and again, and learns to take one step of
 # the machine in each loop. The source of this study, "Learning to Compute Is Not Learning to Retain
-# or Reuse in Looped Transformers" (Zhou, Zhang, Huang, Li, Chen and Wang, arXiv:2610.19768), asks
+# or Reuse in Looped Transformers" (Zhou, Zhang, Huang, Li, Chen and Wang, [arXiv:2610.19768](https://arxiv.org/abs/2610.19768)), asks
 # three things of such a model. Does it **compute** the answer? Does it **retain** that answer when
 # the loops go on? Can a finished position be **reused**: frozen, or moved into another run?
 #
 # **The question.** The source's freezing still runs every block, so it saves nothing. Can a model
 # learn when a position is safe to hold, and then really stop working on it?
 
+# %% [markdown]
+# ### The finding
+
 # %%
 Text(
-    "**The finding.** "
-    + claim(
+    claim(
         computes and forgets and retains and freezing_fails and gates_hold and band_wins,
-        f"""It can, but here the learning is not needed. The three skills come apart as published,
-        in a model of {number(sampled.fact("parameters").mean, 0)} parameters. Stopping a position as
+        f"""**It can, but here the learning is not needed.** The three skills come apart as published,
+        in a model of {number(sampled.fact("parameters").mean, 0)} parameters. After twice the trained loops,
+        {percent(accuracy(final, 2), 0)} of answers are right if only the last position was supervised, and
+        {percent(accuracy(sampled, 2))} if a random one was.
+
+        Stopping a position as
         soon as its answer is right breaks the run. After a short further training, learned gates
         stop it later, and get {percent(held)} right on {percent(updates, 0)} of the updates. A fixed
         schedule, with no gates and no further training, gets {percent(banded)} on
@@ -103,64 +109,19 @@ Text(
     )
 )
 
-# %%
-if final and sampled and len(held) and len(banded):
-    display(
-        Headlines(
-            [
-                (
-                    percent(accuracy(final, 2)),
-                    f"right at loop {2 * H} when only the last position is supervised, down from "
-                    f"{percent(accuracy(final))} at loop {H}. The commonest answer gets "
-                    f"{percent(guessed[COMMONEST])}.",
-                ),
-                (
-                    percent(accuracy(sampled, 2)),
-                    f"right at loop {2 * H} when one random position is supervised instead.",
-                ),
-                (
-                    percent(frozen[0]),
-                    "right when each position of that model is frozen in the loop that solves it "
-                    f"(by seed: {each_seed(frozen[0])}).",
-                ),
-                (
-                    percent(band_updates, 0),
-                    f"of the updates get {percent(banded)} right on a fixed, untrained schedule. "
-                    f"Learned gates make {percent(updates, 0)} of them, for {percent(held)}.",
-                ),
-            ]
-        )
-    )
-
 # %% [markdown]
-# ### A worked example
-#
-# This machine counts up or down modulo 4, and says whether it wrapped around. It is a model-written
-# illustration, not a sample. Each column is a position, each row a loop, and each cell a model's
-# answer as state/output. Blue is right. The models are the first seeds of two arms below.
+# ### The model
 
 # %%
-counter = mealy.parse_machine("""
-    0 up -> 1 no;  1 up -> 2 no;  2 up -> 3 no;  3 up -> 0 yes
-    0 down -> 3 yes;  1 down -> 0 no;  2 down -> 1 no;  3 down -> 2 no
-""")
-for name in ("mealy-final-only", "mealy-sampled-prefix"):
-    if name in published_models("mealy"):
-        display(mealy.run(name, counter.trace("up up down up up up down down"), loops=12))
+LOOPED
 
 # %% [markdown]
-# ### Findings at a glance
+# ### The evidence
 #
 # An answer is right when its state and its output both are. $A(H,r)$ is the accuracy at the last of
-# $H$ positions after $r$ loops, and $T(H,r)$ needs every position right. *Final only* supervises
-# the last position, *all prefix* all of them, and *sampled prefix* a random one. *Matched exit*
-# supervises the last position after a varying number of loops. A faint line or a small dot is one
-# seed, and a whisker, or a ± in a table, is the 95% t-interval of the mean. Accuracies in tables are
-# percentages.
-#
-# A random machine soon forgets its start, so chance is too low a floor, and figures show two more.
-# The *commonest answer* is the likeliest last answer given a machine's table alone. The *guess from
-# the last input* is the likeliest given the table and that one input. Neither follows the trace.
+# $H$ positions after $r$ loops, and $T(H,r)$ needs every position right. A random machine soon forgets its
+# start, so chance is too low a floor. The *commonest answer* is the likeliest given a machine's table alone,
+# and the *guess from the last input* the likeliest given the table and that input.
 
 # %%
 Finding(
@@ -180,7 +141,34 @@ Finding(
         Here {in_words(guessed)}.""",
     ),
     data=summaries.by_arm(objectives, "A(H,H)", "A(H,2H)", "A(H,3H)", "T(H,H)", "T(H,2H)"),
-    source=objectives.source,
+    source=objectives,
+)
+
+# %%
+Finding(
+    name="mealy_freeze",
+    title=claim(
+        freezing_fails,
+        "A right answer can be cached at once, but its vector cannot be frozen at once",
+        "Freezing",
+    ),
+    figure=figures.freezing(objectives),
+    how_to_read="""From loop k + d on, position k keeps the vector that it had then. The last position is read at
+    loop H + d. A cache instead stores each answer at loop k, and lets the model run on. Final
+    only loses its answer after loop H even when nothing is frozen.""",
+    takeaway=claim(
+        freezing_fails and frozen[4].min > 0.95,
+        f"""For sampled prefix the cache gives {percent(cached)}. Freezing at the same moment gives
+        {each_seed(frozen[0])} percent by seed, where the source has
+        {percent(published.FREEZE["sampled_prefix"][0])} and the commonest answer gets
+        {percent(guessed[COMMONEST])}. After 1, 2 and 4 more loops it gives {percent(frozen[1])},
+        {percent(frozen[2])} and {percent(frozen[4])}. So later positions depend on how a vector
+        changes after its answer is right.""",
+    ),
+    data=summaries.grouped(
+        objectives, "freeze", "endpoint", ["delay"], published.FREEZE, method="freeze"
+    ),
+    source=objectives,
 )
 
 # %%
@@ -203,7 +191,8 @@ Finding(
         of traces.""",
     ),
     data=summaries.grouped(objectives, "positions", "frontier", ["length"], length=H),
-    source=objectives.source,
+    source=objectives,
+    folded=True,
 )
 
 # %%
@@ -239,7 +228,8 @@ Finding(
         {in_words(floors(with_baselines))}.""",
     ),
     data=summaries.budgets(with_baselines),
-    source=with_baselines.source,
+    source=with_baselines,
+    folded=True,
 )
 
 # %%
@@ -258,35 +248,8 @@ Finding(
         f"""Under the double budget the last of {short} positions arrives at loop
         {number(tau.mean)}, on average over the seeds.""",
     ),
-    data=summaries.grouped(paced, "metrics", "endpoint", ["loop"], length=short, loop=short),
-    source=paced.source,
-)
-
-# %%
-Finding(
-    name="mealy_freeze",
-    title=claim(
-        freezing_fails,
-        "A right answer can be cached at once, but its vector cannot be frozen at once",
-        "Freezing",
-    ),
-    figure=figures.freezing(objectives),
-    how_to_read="""From loop k + d on, position k keeps the vector that it had then. The last position is read at
-    loop H + d. A cache instead stores each answer at loop k, and lets the model run on. Final
-    only loses its answer after loop H even when nothing is frozen.""",
-    takeaway=claim(
-        freezing_fails and frozen[4].min > 0.95,
-        f"""For sampled prefix the cache gives {percent(cached)}. Freezing at the same moment gives
-        {each_seed(frozen[0])} percent by seed, where the source has
-        {percent(published.FREEZE["sampled_prefix"][0])} and the commonest answer gets
-        {percent(guessed[COMMONEST])}. After 1, 2 and 4 more loops it gives {percent(frozen[1])},
-        {percent(frozen[2])} and {percent(frozen[4])}. So later positions depend on how a vector
-        changes after its answer is right.""",
-    ),
-    data=summaries.grouped(
-        objectives, "freeze", "endpoint", ["delay"], published.FREEZE, method="freeze"
-    ),
-    source=objectives.source,
+    source=paced,
+    folded=True,
 )
 
 # %%
@@ -312,7 +275,8 @@ Finding(
         {each_seed(early)} percent, by seed.""",
     ),
     data=summaries.prefix_freezes(objectives),
-    source=objectives.source,
+    source=objectives,
+    folded=True,
 )
 
 # %%
@@ -337,7 +301,8 @@ Finding(
     data=summaries.grouped(
         objectives, "swap", "exact", ["age"], published.AGED_SOURCE, swapped=True
     ),
-    source=objectives.source,
+    source=objectives,
+    folded=True,
 )
 
 # %%
@@ -359,7 +324,8 @@ Finding(
         position {H // 2}, even the very next answer follows on {percent(heeded)} of pairs.""",
     ),
     data=summaries.grouped(sampled, "swap", "at_exit", ["swapped", "age"]),
-    source=sampled.source,
+    source=sampled,
+    folded=True,
 )
 
 # %%
@@ -374,7 +340,9 @@ Finding(
     title=claim(
         needs_both, "Reuse needs a fresh source and a receiver that still waits", "Receiver reset"
     ),
-    figure=figures.bars(match, "next answer follows the source", as_published=published.RECEIVER),
+    figure=figures.bars(
+        match, "next answer follows the source", as_published=published.RECEIVER, arm="all_prefix"
+    ),
     how_to_read=f"""All prefix. At loop {H // 2 + 4}, position {H // 2} gets a source from loop {H // 2} (fresh) or
     from that same loop (aged). A reset puts position {H // 2 + 1} back to its own vector of loop
     {H // 2}. That position is read one loop later.""",
@@ -385,7 +353,8 @@ Finding(
         An aged source with the reset gives {percent(aged)}.""",
     ),
     data=summaries.beside(match, "condition", published.RECEIVER),
-    source=every.source,
+    source=every,
+    folded=True,
 )
 
 # %%
@@ -397,7 +366,9 @@ Finding(
     title=claim(
         mends, "Resetting the last two positions undoes the first error", "The first error"
     ),
-    figure=figures.bars(rescued, "first errors rescued", as_published=published.RESCUED),
+    figure=figures.bars(
+        rescued, "first errors rescued", as_published=published.RESCUED, arm="final_only"
+    ),
     how_to_read="""Final only, on traces that are right at loop H and wrong at H + 1. After loop H, position
     H - 1, position H or both go back to their vectors of loop H - 1.""",
     takeaway=claim(
@@ -408,7 +379,8 @@ Finding(
         right, so it shows only that the drift of the other positions does no harm in that one loop.""",
     ),
     data=summaries.beside(rescued, "reset", published.RESCUED),
-    source=final.source,
+    source=final,
+    folded=True,
 )
 
 # %%
@@ -434,7 +406,8 @@ Finding(
         Our seeds differ too much to settle the order.""",
     ),
     data=summaries.by_arm(objectives, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
-    source=objectives.source,
+    source=objectives,
+    folded=True,
 )
 
 # %%
@@ -467,7 +440,8 @@ Finding(
         predecessor is, which the source's must find out, and waiting costs more steps and loops.""",
     ),
     data=summaries.by_arm(attempts, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
-    source=attempts.source,
+    source=attempts,
+    folded=True,
 )
 
 # %%
@@ -496,7 +470,8 @@ Finding(
         and every later state must change for that.""",
     ),
     data=summaries.machines(mixed, permuted),
-    source=(mixed + permuted).source,
+    source=(mixed + permuted),
+    folded=True,
 )
 
 # %%
@@ -523,8 +498,12 @@ Finding(
         solves only {each_seed(clean[33])} percent even when left alone, so they test little.""",
     ),
     data=summaries.grouped(maze, "maze", "solved", ["size", "method", "delay"]),
-    source=maze.source,
+    source=maze,
+    folded=True,
 )
+
+# %% [markdown]
+# ### The strongest control
 
 # %%
 confident = chosen_rule(trained, "confidence", "endpoint")
@@ -543,7 +522,8 @@ Finding(
     how_to_read=f"""A held position is not updated, and its keys and values are reused. Each line is a rule for
     when to hold, at five settings; up and left is better. *Fixed delay* holds position k after loop
     k + d. The *band* also holds it while it waits: it is updated in loops 1 to {WARM_UP}, and from
-    loop k - {LEAD} to k + d. Both are told k and the loop, and the other rules see only the vector.
+    loop k - {LEAD} to k + d. Both are told k and the loop. The others see only the vector: its readout's *confidence*, or
+    learned gates that say whether the answer is *ready*, and whether the vector is *safe* to hold.
     The table has the setting that validation machines chose: the cheapest within half a point of
     never holding, or else the most accurate.""",
     takeaway=claim(
@@ -558,23 +538,61 @@ Finding(
         confidence gets {percent(confident)}. For scale, {in_words(guessed)}.""",
     ),
     data=summaries.halting(gated),
-    source=trained.source,
+    source=trained,
 )
+
+# %% [markdown]
+# ### Limits
+#
+# - Three seeds give wide intervals, and the traces of one machine are not independent.
+# - The gates and the fixed delay skip no work before a position's turn, so they need over half the
+#   updates. The gates were never taught to pause and go on again, as the band does.
+# - The band works because position k is solved in loop k. It says nothing of tasks with no such order.
+# - Updates count the inputs' positions. The table and the start are always updated.
+# - Speed was measured on one seed and one CPU thread, while the other core was busy.
+# - The model was trained further to hold, and the one that it is compared with was not.
+# - The scoreboard counts a published score as reached if ours is within ten points of it, and a
+#   published lead as absent if ours is under five, both by the interval over seeds. We set these
+#   margins after the runs.
+# - Our runs used a CPU. The CUDA path has never run on a GPU, and the source's sizes have
+#   run only for a few steps.
+
+# %%
+display(*other_runs(sections, SECTIONS))
+
+# %% [markdown] tags=["folded"]
+# ### A worked example
+#
+# This machine counts up or down modulo 4, and says whether it wrapped around. It is a model-written
+# illustration, not a sample. Each column is a position, each row a loop, and each cell a model's
+# answer as state/output. Blue is right. The models are the first seeds of two arms below.
+
+# %%
+counter = mealy.parse_machine("""
+    0 up -> 1 no;  1 up -> 2 no;  2 up -> 3 no;  3 up -> 0 yes
+    0 down -> 3 yes;  1 down -> 0 no;  2 down -> 1 no;  3 down -> 2 no
+""")
+for name in ("mealy-final-only", "mealy-sampled-prefix"):
+    if name in published_models("mealy"):
+        display(mealy.run(name, counter.trace("up up down up up up down down"), loops=12))
+
+# %% [markdown] tags=["folded"]
+# ### The speed of holding
 
 # %%
 speeds, timed_on = sections.benchmark("holding")
 if len(speeds):
     display(
         Text(f"""
-            **Speed.** This is the first seed of the model trained
+            This is the first seed of the model trained
             to hold, timed against making every update. Under 1 is slower. The row of the source's
             width has random weights, and replays the small model's decisions. The band is not timed:
             our code for it does the held work and throws it away. {timed_on}
         """),
-        Table(speeds.round(2)),
+        Table(speeds.round(2), title="Holding, against making every update"),
     )
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Method
 #
 # **The model.** $X^0 = 0$ and $X^r = \mathrm{Block}(X^{r-1} + E(x))$, with two pre-norm layers in the
@@ -623,7 +641,7 @@ if sampled:
     )
 display(Table(summaries.training(main + budgets + controls + maze), "Steps and time of each arm"))
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Ours beside the published figures
 #
 # The published column is the source's, from a wider model after 132,000 updates. The other published
@@ -631,9 +649,8 @@ display(Table(summaries.training(main + budgets + controls + maze), "Steps and t
 
 # %%
 display(Table(summaries.results_table(objectives)), Text(objectives.source))
-display(*other_runs(sections, SECTIONS))
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Departures from the source
 #
 # | what | the source | here |
@@ -646,21 +663,6 @@ display(*other_runs(sections, SECTIONS))
 # | Exit loops | Drawn. | Drawn once for a batch. Matched exit at H=32 takes the mean of its loss over all draws, since a draw so rarely falls on loop H. |
 # | Freezing in a larger block | Also at width 512 with four layers. | Not run. `published_size.yaml` has that arm. |
 # | Mazes | 32 of each size. | A small network of our own, trained with Muon, a pixel for each cell or wall, the progressive loss, and more of the 9×9 mazes. |
-#
-# ### Limits
-#
-# - Three seeds give wide intervals, and the traces of one machine are not independent.
-# - The gates and the fixed delay skip no work before a position's turn, so they need over half the
-#   updates. The gates were never taught to pause and go on again, as the band does.
-# - The band works because position k is solved in loop k. It says nothing of tasks with no such order.
-# - Updates count the inputs' positions. The table and the start are always updated.
-# - Speed was measured on one seed and one CPU thread, while the other core was busy.
-# - The model was trained further to hold, and the one that it is compared with was not.
-# - The scoreboard counts a published score as reached if ours is within ten points of it, and a
-#   published lead as absent if ours is under five, both by the interval over seeds. We set these
-#   margins after the runs.
-# - Our runs used a CPU. The CUDA path has never run on a GPU, and the source's sizes have
-#   run only for a few steps.
 #
 # ### How to rerun
 #

@@ -18,7 +18,6 @@ from IPython.display import display
 import slotlib
 from slotlib.report import (
     Finding,
-    Headlines,
     Table,
     Text,
     audit_tables,
@@ -31,51 +30,49 @@ from slotlib.studies.memory import walk_through
 from slotlib.studies.memory.report import figures, tables
 from slotlib.studies.memory.report import highlights as digest
 from slotlib.studies.memory.report.ablations import Arms, compared
+from slotlib.studies.memory.report.model_diagram import CURATOR
 from slotlib.studies.memory.report.tables import lead, points
 
 sections = slotlib.load_results("memory", out)
 main, ablations = sections["main"], sections["ablations"]
 trained, none, copy, warm = (main.only(arm) for arm in ("trained", "none", "copy", "warm"))
+leads = [lead(trained, other) for other in (none, warm, copy)]
+arms = Arms(ablations)
+won, ahead = arms.won, arms.ahead
+reference = ablations.only("none", "copy", "trained")
+written = reference + ablations.only("strategies", "procedures", "skills*")
+moved, budgeted = ablations.only("unseen_*", "base_*", "coin_*"), ablations.only("budget_*")
+changed = ablations.where(lambda run: run.arm not in (written + moved + budgeted).arms)
 
 # %% [markdown]
 # ## Memory: curating once the task is known
 #
 # An agent can keep notes on its episodes, but a note is written before anyone knows what it will be
-# needed for. "Just-in-Time Memory" (Zhou, Li, Liu, Yavuz and Joty, arXiv:2609.27334) keeps whole
-# episodes instead. When a task arrives, a **curator** reads the closest ones and writes a briefing for
-# a frozen **executor**. The stored episodes are **traces**, and their store is the **bank**. The curator
-# is trained on what the executor then earns, by GRPO: of several briefings for one task, those that earn
-# more than the group's mean become likelier. Ours first gets a supervised **warm start**.
+# needed for. "Just-in-Time Memory" (Zhou, Li, Liu, Yavuz and Joty, [arXiv:2609.27334](https://arxiv.org/abs/2609.27334)) keeps whole
+# episodes instead. When a task arrives, a **curator** model reads the closest ones, and briefs the agent.
 #
-# **The question.** Can a very small curator learn that, and is it worth its cost once the curator, the
-# judge and the cold start are all counted?
-
-# %%
-leads = [lead(trained, other) for other in (none, warm, copy)]
-if all(map(len, leads)):
-    names = ("no memory", "its own warm start", "copying the closest episode")
-    first = (percent(tables.success(trained)), "of tasks won with the trained curator")
-    rest = [(points(e), f"points above {name}") for e, name in zip(leads, names, strict=True)]
-    display(Text(digest.finding(sections)), Headlines([first, *rest]))
+# **The question.** Can a very small curator learn that, and is it worth its cost once every model's tokens,
+# and the start with no episodes, are counted?
 
 # %% [markdown]
-# ### A worked example
-#
-# The executor must put things in their usual place, with a few commands. A **judge** reads each
-# episode, without its reward, and decides whether the bank keeps it. This is the last task of the first
-# stream, whatever came of it.
+# ### The finding
 
 # %%
-if trained and trained.runs[0].settings["eval_tasks"]:
-    display(walk_through(trained))
+Text(digest.finding(sections))
 
 # %% [markdown]
-# ### Findings at a glance
+# ### The model
+
+# %%
+CURATOR
+
+# %% [markdown]
+# ### The evidence
 #
-# A stream is the test tasks in one order, and starts from an empty bank. A dot is one training seed, or
-# one task order for an arm with one seed. A ± is a 95% t-interval over those, and differences are paired
-# by task. It leaves out the choice of tasks, whose interval is under "Paired differences". A
-# **tie** is a lead whose interval includes zero, so it does not show that two arms are equal.
+# A **stream** is the test tasks in one order, from an empty bank. A dot is one training seed, or one task order
+# for an arm with one seed, and differences are paired by task. A **tie** is a lead whose interval includes
+# zero, so it does not show that two arms are equal. The ablations have the first seed and the first order alone.
+# Their brackets are 95% intervals over tasks, which say nothing about another seed or order.
 
 # %%
 alone, warming = tables.success(main.only("no_traces")), lead(warm, copy)
@@ -113,11 +110,8 @@ Finding(
         "",
     ),
     data=tables.by_arm(main),
-    source=main.source,
+    source=main,
 )
-
-# %%
-Table(tables.leads(trained, main.where(lambda run: run.arm != "trained")), "Paired differences")
 
 # %%
 judged = tables.judge_quality(main)
@@ -129,8 +123,8 @@ Finding(
     title="The cold start, and the judge",
     figure=figures.along_the_stream(none + copy + warm + trained),
     how_to_read="""The bank grows from left to right. All arms meet the same tasks, so they rise and fall
-    together. The table scores the judge against the true reward. Precision is the share of admitted
-    episodes that were won, and recall the share of wins that were admitted.""",
+    together. The judge's precision is the share of admitted
+    episodes that were won, and its recall the share of wins that were admitted.""",
     takeaway=claim(
         own.admitted > 0,
         f"""The trained curator's lead over no memory is {early} points in the first stretch, and {late}
@@ -143,8 +137,8 @@ Finding(
         has a precision of {percent(rule_precision)} and a recall of {percent(rule_recall)}.""",
         "",
     ),
-    data=judged,
-    source=main.source,
+    source=main,
+    folded=True,
 )
 
 # %%
@@ -155,7 +149,7 @@ Finding(
     title="Every token, by who spent it",
     figure=figures.token_bars(main),
     how_to_read="""Tokens read and written in the stream. The source counts the executor's alone. What training
-    spent is left out, and is in the table of "Reward in training".""",
+    spent is left out, and is under [More tables](#memory-more-tables).""",
     takeaway=claim(
         spent.sum() > 0 and bool(none),
         f"""With the trained curator a task takes {spent.sum():,.0f} tokens, of which the executor spends
@@ -163,36 +157,29 @@ Finding(
         {tables.episodes(none).tokens.mean():,.0f}.""",
     ),
     data=tokens.round().reset_index(),
-    source=main.source,
+    source=main,
+    folded=True,
 )
 
 # %%
-display(
-    Table(
-        tables.costs(main, "seconds").reset_index(),
-        "Seconds a task. Arms were timed at different times, so compare within a row",
+learned = trained + ablations.only("skills_trained")
+log = learned.table("train_log").reindex(columns=["arm", "flat_groups"])
+flat = log.groupby("arm").flat_groups.mean().reindex(["trained", "skills_trained"])
+Finding(
+    name="memory_training",
+    title="Reward in training",
+    figure=figures.rewards(learned),
+    how_to_read="""A point is the mean of the stored rounds among ten. The skills always have a related trace, and
+    the curator often has none, so their rewards cannot be compared. A group whose rewards are all equal
+    teaches nothing.""",
+    takeaway=claim(
+        flat.notna().all(),
+        f"""Rewards were all equal in {percent(flat.trained)} of the curator's groups, and
+        {percent(flat.skills_trained)} of the skills'.""",
     ),
-    Table(tables.faults(main + ablations), "Cut texts, and unfinished and empty replies"),
+    source=learned,
+    folded=True,
 )
-for suite, title in [("steps", "Batching"), ("bank", "The bank's speed")]:
-    rows, whose = sections.benchmark(suite)
-    display(Table(rows, f"{title}. {whose}"))
-
-
-# %%
-arms = Arms(ablations)
-won, ahead = arms.won, arms.ahead
-reference = ablations.only("none", "copy", "trained")
-written = reference + ablations.only("strategies", "procedures", "skills*")
-moved, budgeted = ablations.only("unseen_*", "base_*", "coin_*"), ablations.only("budget_*")
-changed = ablations.where(lambda run: run.arm not in (written + moved + budgeted).arms)
-
-# %% [markdown]
-# ### Baselines and ablations
-#
-# These have the first seed and the first order alone. A range in brackets is the 95% interval of a lead
-# over tasks. It says nothing about another seed, or another order: a stream's early mistakes stay in
-# its bank.
 
 # %%
 blind, bare = ahead("trained", "no_task"), ahead("trained", "no_traces")
@@ -246,17 +233,73 @@ finding = compared(
         compared with, so that stream may be a poor draw.""",
         "",
     ),
+    folded=True,
 )
 display(*finding)
-display(
-    Table(
-        tables.leads(
-            ablations.only("trained"), (written + changed).where(lambda run: run.arm != "trained")
-        ),
-        "Paired differences",
-    ),
-    Table(places, f"The place that it names for each object. {whose}"),
+
+# %%
+writers = ("strategies", "procedures", "skills", "skills_trained")
+rivals = [ahead("trained", arm) for arm in writers]
+idle = all(ahead(arm, "none").is_tie for arm in writers) and min(r.low for r in rivals) > 0
+unwritten = ablations.only("skills").table("episodes").reindex(columns=["bank"]).bank.max() == 0
+finding = compared(
+    "write_time",
+    claim(idle, "Our notes written beforehand tie with no memory", "Notes written beforehand"),
+    written,
+    """*Strategies* is in the style of ReasoningBank, *procedures* in that of MemP, and *skills* in that
+    of SkillOS. The curator's small model writes them all. *Skills trained* has a warm start and as many
+    rounds of GRPO as the curator.""",
+    claim(
+        idle,
+        f"""The curator leads the closest of them by {min(rivals)}. But none clearly beats no memory, so
+        they are weak baselines, and say little about the published methods. The contest is also uneven:
+        a writer does not see the coming task, so places that it has learned cannot help it.""",
+    )
+    + claim(
+        all(ahead("copy", arm).low > 0 for arm in writers),
+        " Copying beats them all, and its briefing could be written beforehand too.",
+        "",
+    )
+    + claim(unwritten, " The untrained writer of skills never adds one.", ""),
+    folded=True,
 )
+display(*finding)
+
+# %%
+fresh, larger = ahead("unseen_trained", "unseen_none"), ahead("base_trained", "base_none")
+copied, coin = ahead("unseen_trained", "unseen_copy"), ahead("coin_trained", "coin_none")
+carried = fresh.low > 0 and larger.low > 0 and copied.is_tie
+lenient = tables.episodes(ablations.only("base_*")).verdict.mean()
+finding = compared(
+    "transfer",
+    claim(carried, "It helps a larger executor, and ties with copying on new objects", "Transfer"),
+    moved,
+    """*Unseen* tasks have objects that training never met. *Base* has flan-t5-base as executor and
+    judge, on the objects of training. *Coin* is a search through rooms, with fewer tasks.""",
+    claim(
+        carried,
+        f"""On unseen objects the curator leads no memory by {fresh}, but copying by only {copied}. With
+        flan-t5-base it leads no memory by {larger}, and copying by {ahead("base_trained", "base_copy")}.""",
+    )
+    + claim(
+        ahead("base_none", "none").is_tie,
+        f""" The larger executor is no better alone: it wins {won("base_none")}, and the small one
+        {won("none")}.""",
+        "",
+    )
+    + claim(
+        lenient > 0.9,
+        f""" The larger judge admits {percent(lenient)} of episodes at the small one's threshold, so failures
+        are copied too.""",
+        "",
+    )
+    + claim(coin.is_tie, f" On coin it has no clear lead over no memory: {coin}.", ""),
+    folded=True,
+)
+display(*finding)
+
+# %% [markdown]
+# ### The strongest control
 
 # %%
 capped, uncapped = ahead("budget_trained", "budget_none"), ahead("trained", "none")
@@ -295,66 +338,67 @@ finding = compared(
 )
 display(*finding)
 
-# %%
-writers = ("strategies", "procedures", "skills", "skills_trained")
-rivals = [ahead("trained", arm) for arm in writers]
-idle = all(ahead(arm, "none").is_tie for arm in writers) and min(r.low for r in rivals) > 0
-unwritten = ablations.only("skills").table("episodes").reindex(columns=["bank"]).bank.max() == 0
-finding = compared(
-    "write_time",
-    claim(idle, "Our notes written beforehand tie with no memory", "Notes written beforehand"),
-    written,
-    """*Strategies* is in the style of ReasoningBank, *procedures* in that of MemP, and *skills* in that
-    of SkillOS. The curator's small model writes them all. *Skills trained* has a warm start and as many
-    rounds of GRPO as the curator.""",
-    claim(
-        idle,
-        f"""The curator leads the closest of them by {min(rivals)}. But none clearly beats no memory, so
-        they are weak baselines, and say little about the published methods. The contest is also uneven:
-        a writer does not see the coming task, so places that it has learned cannot help it.""",
-    )
-    + claim(
-        all(ahead("copy", arm).low > 0 for arm in writers),
-        " Copying beats them all, and its briefing could be written beforehand too.",
-        "",
-    )
-    + claim(unwritten, " The untrained writer of skills never adds one.", ""),
-)
-display(*finding)
-
-# %%
-fresh, larger = ahead("unseen_trained", "unseen_none"), ahead("base_trained", "base_none")
-copied, coin = ahead("unseen_trained", "unseen_copy"), ahead("coin_trained", "coin_none")
-carried = fresh.low > 0 and larger.low > 0 and copied.is_tie
-lenient = tables.episodes(ablations.only("base_*")).verdict.mean()
-finding = compared(
-    "transfer",
-    claim(carried, "It helps a larger executor, and ties with copying on new objects", "Transfer"),
-    moved,
-    """*Unseen* tasks have objects that training never met. *Base* has flan-t5-base as executor and
-    judge, on the objects of training. *Coin* is a search through rooms, with fewer tasks.""",
-    claim(
-        carried,
-        f"""On unseen objects the curator leads no memory by {fresh}, but copying by only {copied}. With
-        flan-t5-base it leads no memory by {larger}, and copying by {ahead("base_trained", "base_copy")}.""",
-    )
-    + claim(
-        ahead("base_none", "none").is_tie,
-        f""" The larger executor is no better alone: it wins {won("base_none")}, and the small one
-        {won("none")}.""",
-        "",
-    )
-    + claim(
-        lenient > 0.9,
-        f""" The larger judge admits {percent(lenient)} of episodes at the small one's threshold, so failures
-        are copied too.""",
-        "",
-    )
-    + claim(coin.is_tie, f" On coin it has no clear lead over no memory: {coin}.", ""),
-)
-display(*finding)
-
 # %% [markdown]
+# ### Limits
+#
+# - WebShop and tau2-bench need data and large models that this project lacks.
+# - A game ends when it is won, so a trace's length gives its outcome away, though no message does.
+#   Judging is easier here than where an agent decides when to stop.
+# - Objects recur often, so a curator can learn their places in its weights. Only the unseen fold rules
+#   that out, and its names share words with the others.
+# - The trained curator's lead over copying is on objects that it trained on.
+# - The games and the recipe were tuned so that memory has something to gain.
+# - The CUDA path has never run on a GPU.
+
+# %%
+display(*other_runs(sections, {"main", "ablations", "pilot"}))
+
+# %% [markdown] tags=["folded"]
+# ### A worked example
+#
+# This is the last task of the first stream, whatever came of it.
+
+# %%
+if trained and trained.runs[0].settings["eval_tasks"]:
+    display(walk_through(trained))
+
+# %% [markdown] tags=["folded"]
+# ### More tables
+#
+# A ± over seeds leaves out the choice of tasks, whose interval is among the paired differences.
+
+# %%
+display(
+    Table(
+        tables.leads(trained, main.where(lambda run: run.arm != "trained")),
+        title="The trained curator's lead",
+    ),
+    Table(judged, title="The judge, against the true reward"),
+    Table(tables.preparation(main + ablations.only("skills_*")), title="What training spent"),
+)
+display(
+    Table(
+        tables.leads(
+            ablations.only("trained"), (written + changed).where(lambda run: run.arm != "trained")
+        ),
+        "Paired differences in the ablations",
+    ),
+    Table(places, f"The place that it names for each object. {whose}"),
+)
+
+# %%
+display(
+    Table(
+        tables.costs(main, "seconds").reset_index(),
+        "Seconds a task. Arms were timed at different times, so compare within a row",
+    ),
+    Table(tables.faults(main + ablations), "Cut texts, and unfinished and empty replies"),
+)
+for suite, title in [("steps", "Batching"), ("bank", "The bank's speed")]:
+    rows, whose = sections.benchmark(suite)
+    display(Table(rows, f"{title}. {whose}"))
+
+# %% [markdown] tags=["folded"]
 # ### Method
 #
 # **Tasks** are games of TextWorldExpress (Jansen and Côté, 2023), with one object or two. Two objects
@@ -380,27 +424,7 @@ display(*finding)
 # gain: with the simulator's largest set of objects and commands scored by plain likelihood, it had next
 # to nothing.
 
-# %%
-learned = trained + ablations.only("skills_trained")
-log = learned.table("train_log").reindex(columns=["arm", "flat_groups"])
-flat = log.groupby("arm").flat_groups.mean().reindex(["trained", "skills_trained"])
-Finding(
-    name="memory_training",
-    title="Reward in training",
-    figure=figures.rewards(learned),
-    how_to_read="""A point is the mean of the stored rounds among ten. The skills always have a related trace, and
-    the curator often has none, so their rewards cannot be compared. A group whose rewards are all equal
-    teaches nothing.""",
-    takeaway=claim(
-        flat.notna().all(),
-        f"""Rewards were all equal in {percent(flat.trained)} of the curator's groups, and
-        {percent(flat.skills_trained)} of the skills'.""",
-    ),
-    data=tables.preparation(main + ablations.only("skills_*")),
-    source=learned.source,
-)
-
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Ours beside the published figures
 #
 # The published ones are of models with 8 billion parameters in other environments, so only their order
@@ -413,9 +437,8 @@ Finding(
 # %%
 display(Table(tables.beside_published(main, ablations)))
 display(Table(tables.by_arm(sections["pilot"]), "The pilot, on validation tasks"))
-display(*other_runs(sections, {"main", "ablations", "pilot"}))
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Departures from the source
 #
 # | what | the source | here |
@@ -431,17 +454,6 @@ display(*other_runs(sections, {"main", "ablations", "pilot"}))
 # | Without the task or the traces | Listed among its trained curators. | Withheld from a curator that was trained with them. No curator is trained without. |
 # | Repeats | At least three task orders. | Three seeds in three orders for the main arms that train. One seed in one order for the ablations. |
 # | Trained skills | Paid by later tasks of a stream. | One edit of a few skills, paid by one related task. |
-#
-# ### Limits
-#
-# - WebShop and tau2-bench need data and large models that this project lacks.
-# - A game ends when it is won, so a trace's length gives its outcome away, though no message does.
-#   Judging is easier here than where an agent decides when to stop.
-# - Objects recur often, so a curator can learn their places in its weights. Only the unseen fold rules
-#   that out, and its names share words with the others.
-# - The trained curator's lead over copying is on objects that it trained on.
-# - The games and the recipe were tuned so that memory has something to gain.
-# - The CUDA path has never run on a GPU.
 #
 # ### How to rerun
 #

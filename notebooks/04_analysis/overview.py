@@ -16,12 +16,12 @@ studies = []  # Those in the report; all if empty.
 # %% [markdown]
 # # Can a small recurrent network learn to compute, keep and reuse what it knows?
 #
-# A recurrent network applies one step again and again. If that step is right, the network can run
-# for longer than it was ever trained. If it is only nearly right, the errors add up. This report
-# rebuilds five published systems at a size that two CPU cores can train, and asks of each a question
-# that it left open. A sixth study learns problems that you bring, with a proof.
-# [The last chapter](#three-tests-for-every-model) puts the rebuilt models to like tests.
-#
+# A recurrent network applies one step again and again. If that step is right, the network can run for longer
+# than it was ever trained. If it is only nearly right, the errors add up. We rebuild five published systems at a
+# size that two CPU cores can train, and ask of each a question that it left open. A sixth study learns problems
+# that you bring.
+
+# %% [markdown]
 # ## In brief
 
 # %%
@@ -33,8 +33,24 @@ from slotlib.report import Scoreboard, Text, escape_markdown
 stored = {name: slotlib.load_results(name, out) for name in studies or slotlib.study_names()}
 display(*(found.study.summary(found) for found in stored.values() if found and found.study.summary))
 
+# %%
+claims = {name: own.study.claims(own) for name, own in stored.items() if own and own.study.claims}
+Scoreboard(claims).tally()
+
 # %% [markdown]
-# ## Scoreboard
+# Except in the slot study, our models or their training are far smaller than the published ones, so a miss
+# refutes nothing. To rerun, in a clone of slotlib:
+#
+# ```
+# make report    # trains one seed of the slot study, and writes this page anew
+# ```
+#
+# Each figure has its numbers as CSV, and the command that remakes it. A dot is one seed, and a ±, a band or a whisker is the 95% t-interval of the
+# mean over seeds. An **arm** is one setting of an experiment, and *published* marks a source's own figure. A line with a
+# plus sign opens in place. [Try a model in this page](#try-it), or go to [the answer](#the-answer).
+
+# %% [markdown] tags=["folded"]
+# ### The scoreboard: every published claim, and its verdict
 #
 # Each verdict is computed from our runs of the source's own comparison, by the 95% t-interval of the
 # difference over seeds. Where nothing is trained, task orders can stand in for seeds. Where a claim is
@@ -54,9 +70,10 @@ display(*(found.study.summary(found) for found in stored.values() if found and f
 # are not independent or equally important, so the tally is no score. A ± is half the interval of a mean.
 
 # %%
-Scoreboard(
-    {name: own.study.claims(own) for name, own in stored.items() if own and own.study.claims}
-)
+Scoreboard(claims)
+
+# %% [markdown] tags=["folded"]
+# ### Whose runs these are
 
 # %%
 lines = ["Every number of ours is computed from stored runs."]

@@ -20,7 +20,6 @@ from IPython.display import display
 import slotlib
 from slotlib.report import (
     Finding,
-    Headlines,
     Table,
     Text,
     audit_tables,
@@ -32,6 +31,8 @@ from slotlib.report import (
     percent,
 )
 from slotlib.studies.recursive.report import figures, general, published, tables
+from slotlib.studies.recursive.report.highlights import finding
+from slotlib.studies.recursive.report.model_diagram import FOLD
 from slotlib.studies.recursive.report.tables import by_arm, figure_of, gap
 
 sections = slotlib.load_results("recursive", out)
@@ -54,69 +55,42 @@ replayed, replayed_source = sections.benchmark("proportions")
 raced, raced_source = sections.benchmark("gate")
 longer, larger = sections["longer"], sections["larger"]
 gated, replayed = tables.serving(gated, "arm"), tables.serving(replayed, "")
+inner = tables.size_share(split, full, "non_embedding_parameters")
+whole = tables.size_share(split, full, "parameters")
+speed = partial(figure_of, plain, "times generate")
+ours, unfolded = (speed(model=name, batching="depthwise") for name in ("folded", "source"))
 
 # %% [markdown]
 # ## Recursive: folding a pretrained model into a loop
 #
 # A language model passes each token through a stack of different layers. "Relaxed Recursive
-# Transformers" (Bae, Fisch, Harutyunyan, Ji, Kim and Schuster, arXiv:2410.20672) keeps a few of them
-# and runs those in a cycle. Further training, called **uptraining**, repairs much of the damage;
-# the source gives it billions of tokens. Small **adapters**, one for each depth, relax the sharing.
+# Transformers" (Bae, Fisch, Harutyunyan, Ji, Kim and Schuster, [arXiv:2410.20672](https://arxiv.org/abs/2410.20672)) keeps a few of them
+# and runs those in a cycle. We call the result a **fold**, and the model that it came from its **source**. Further training,
+# called **uptraining**, repairs much of the damage; the paper gives it billions of tokens.
 #
 # Because every loop uses the same block, tokens in different loops can share one call, and a token
-# that is sure of itself can leave early. The source simulates that gain with an oracle.
+# that is sure of itself can leave early. The paper simulates that gain with an oracle, which knows when a token can leave.
 #
 # **The questions.** How little training can a fold do with, and does sharing beat other ways to shrink
-# a model? And what is left of the simulated gain, with a real gate, a real cache and the output head?
-
-# %%
-inner = tables.size_share(split, full, "non_embedding_parameters")
-whole = tables.size_share(split, full, "parameters")
-speed = partial(figure_of, plain, "times generate")
-ours, unfolded = (speed(model=name, batching="depthwise") for name in ("folded", "source"))
-Headlines(
-    [
-        (
-            number(lost["pruned", "lambada"].mean, 2),
-            "nats a token lost on LAMBADA's text by pruning distilgpt2, which shares nothing",
-        ),
-        (
-            number(lost["fitted", "lambada"].mean, 2),
-            "nats lost by our fold of the same size, with the same text and training",
-        ),
-        (
-            f"{number(ours, 2)}×",
-            "the speed of transformers' generate from our engine, which gives the unfolded model "
-            f"{number(unfolded, 2)}×",
-        ),
-    ]
-)
+# a model? And what is left of the simulated gain, with a learned gate in place of the oracle, a real cache and the output head?
 
 # %% [markdown]
-# ### A worked example
-#
-# A model has six layers, numbered from 0. Folded into two loops it keeps three, and runs them twice.
-# The shared layers can start from the source's in three ways.
-#
-# | start | first | second | third |
-# |---|---|---|---|
-# | stepwise | layer 0 | layer 3 | layer 5 |
-# | average | mean of 0 and 3 | mean of 1 and 4 | mean of 2 and 5 |
-# | lower | layer 0 | layer 1 | layer 2 |
-#
-# Depth 4 then uses the second shared matrix $W'$, plus its own adapter: $z = W'x + B_4 A_4 x$. The
-# product $B_4 A_4$ starts as the best low-rank fit to what was lost, $W_4 - W'$.
-#
-# Those starts look only at weights. We add two that first read a little text. **Fitted** chooses the
-# shared matrices and adapters whose errors cost the least loss on it. **Split** is a mix of sharing and
-# pruning. It fits the attention so, and divides each MLP: depth 1 keeps its most useful neurons, depth 4
-# fills the rest with its own, and each depth's biases switch the other's off.
-#
-# ### Findings at a glance
+# ### The finding
+
+# %%
+Text(finding(sections))
+
+# %% [markdown]
+# ### The model
+
+# %%
+FOLD
+
+# %% [markdown]
+# ### The evidence
 #
 # Loss is in nats a token, and lower is better. Unless another text is named, it is on held-out documents
-# of the corpus that the model was fitted to and trained on. A dot is one seed, and a whisker is the 95%
-# t-interval of the mean. Speeds are from one CPU thread.
+# of the corpus that the model was fitted to and trained on. Speeds are from one CPU thread.
 
 # %%
 behind = [general.above(folded, pruned, task) for task in general.TEXTS]
@@ -152,52 +126,7 @@ Finding(
         model {right.get("pruned")}.""",
     ),
     data=general.scores(converted),
-    source=converted.source,
-)
-
-# %%
-display(
-    Table(general.scores(converted, every=True), "The same with perplexities"),
-    Table(by_arm(sections["general_tuning"]), "The trials that chose each model's settings"),
-)
-
-# %%
-hour, whole_model = longer.only("fitted"), longer.only("source")
-after_an_hour = {
-    (arm, task): general.above_source(longer.only(arm), whole_model, task).mean
-    for arm in ("fitted", "pruned")
-    for task in general.TEXTS
-}
-trailing = [general.above_by_example(hour, longer.only("pruned"), task) for task in general.TEXTS]
-words = {arm: general.last_words(longer.only(arm)).mean for arm in ("fitted", "pruned", "source")}
-on_target = max(after_an_hour["fitted", task] for task in general.TEXTS) <= 0.25
-on_target = on_target and words["fitted"] >= 2 / 3 * words["source"]
-Finding(
-    name="recursive_longer",
-    title=claim(
-        all(low > 0 for _, low, _ in trailing),
-        "Ten times the training does not change the order",
-        "Ten times the training",
-    ),
-    figure=general.beside_source(longer, whole_model),
-    how_to_read=f"""Both models keep {percent(tables.size_share(hour, whole_model, "non_embedding_parameters"), 0)} of the layers'
-    parameters, and take ten times the steps on four times the passages. This is one seed, so the
-    intervals are over examples. The table also has PIQA (Bisk et al., 2020) and ARC-Easy (Clark et al., 2018), where
-    guessing gets 50% and about 25%.""",
-    takeaway=claim(
-        bool(hour and whole_model),
-        f"""After {number(hour.fact("cpu_seconds").mean / 60, 0)} CPU-minutes of distillation, the fold is
-        {number(after_an_hour["fitted", "lambada"], 2)} nats above the source on LAMBADA's text and
-        {number(after_an_hour["fitted", "wikitext"], 2)} on WikiText-2. It gets {percent(words["fitted"])} of the last
-        words, and the source {percent(words["source"])}. We aimed for 0.25 nats on both and two thirds of that
-        accuracy{claim(on_target, ", and reached it", ", and missed")}.
-
-        The pruned model is {number(after_an_hour["pruned", "lambada"], 2)} and
-        {number(after_an_hour["pruned", "wikitext"], 2)} above, and gets {percent(words["pruned"])}. The fold's loss
-        minus the pruned model's is {general.with_ends(trailing[0])} and {general.with_ends(trailing[1])}.""",
-    ),
-    data=general.scores(longer),
-    source=longer.source,
+    source=converted,
 )
 
 # %%
@@ -230,7 +159,8 @@ Finding(
     between them.""",
     takeaway=claim(bool(larger), "\n\n".join(sentences)),
     data=general.scores(larger),
-    source=larger.source,
+    source=larger,
+    folded=True,
 )
 
 # %%
@@ -268,11 +198,9 @@ Finding(
         loss varies by {number(start_losses.max - start_losses.min, 2)} over three, so a smaller difference means little.""",
     ),
     data=general.copying(starts + converted.only("fitted", *general.CONTROLS), source),
-    source=starts.source,
+    source=starts,
+    folded=True,
 )
-
-# %% [markdown]
-# The remaining runs compare the source's own recipes. They train and score on Python's manual.
 
 # %%
 close = max(gap(split, full).max, gap(fitted, full).max) < tables.best_published_gap(main)
@@ -286,7 +214,8 @@ Finding(
         close, "After short training, starts that read text lose less", "Loss against size"
     ),
     figure=figures.loss_by_size(headline),
-    how_to_read="""Every arm saw the same tokens. *Full* is the source, given the same uptraining. *Relaxed
+    how_to_read="""These runs, and those of the next five findings, compare the paper's own recipes on Python's manual.
+    Every arm saw the same tokens. *Full* is the source, given the same uptraining. *Relaxed
     distilled* is the Average start with adapters from the SVD, taught by *full*. *Scratch* has four
     random layers and no loop, between the source's frozen embeddings. So few tokens cannot teach it
     a language, so it is a floor, and no test of folding against training from scratch.""",
@@ -312,7 +241,8 @@ Finding(
         {number(timed.fact("cpu_seconds").mean, 0)} of training, on the first seed.""",
     ),
     data=by_arm(headline),
-    source=headline.source,
+    source=headline,
+    folded=True,
 )
 
 # %%
@@ -332,7 +262,8 @@ Finding(
         {claim("scratch_distilled" in small, f"Distilling takes *scratch* from {number(small.get('scratch', 0), 2)} above to {number(small.get('scratch_distilled', 0), 2)}, and *stepwise* from {number(small.get('stepwise', 0), 2)} to {number(small.get('forward_kl', 0), 2)}.", "")}""",
     ),
     data=by_arm(ablations),
-    source=ablations.source,
+    source=ablations,
+    folded=True,
 )
 
 # %%
@@ -364,7 +295,8 @@ Finding(
         {", ".join(f"{number(value, 2)} above for {name}" for name, value in by_kind.items())}.""",
     ),
     data=by_arm(sized),
-    source=sized.source,
+    source=sized,
+    folded=True,
 )
 
 # %%
@@ -391,11 +323,9 @@ Finding(
         {number(figure_of(weighted, "loop 2, before"), 2)}.""",
     ),
     data=exits.table("exits"),
-    source=exits.source,
+    source=exits,
+    folded=True,
 )
-
-# %%
-Table(tables.by_exit(exits), "The loss at each exit")
 
 # %%
 static = speed(model="source", batching="static")
@@ -421,6 +351,8 @@ Finding(
     ),
     data=plain,
     source=plain_source,
+    command="slotlib bench steps --study recursive",
+    folded=True,
 )
 
 # %%
@@ -443,21 +375,23 @@ Finding(
     figure=figures.speed_by_perplexity(gated),
     how_to_read="""Up and left is better. The grey line is our sequence batching with no exits, and the rest is
     depth-wise batching. The cross counts only calls of the shared block for new tokens: our
-    stand-in for the source's simulation. Prompts, the head and the width of each call cost it nothing.""",
+    stand-in for the paper's simulation. Prompts, the head and the width of each call cost it nothing.""",
     takeaway=claim(
         len(strict) > 0,
         f"""For the strict model with the oracle, that count promises {number(simulated, 2)} times
-        static batching, and the source reports {published.DEPTHWISE_SPEEDUP}. End to end it is
+        static batching, and the paper reports {published.DEPTHWISE_SPEEDUP}. End to end it is
         {number(real, 2)}, or {number(figure_of(strict, "headless times static", **oracle), 2)} with
         the head left out. Sequence batching with no exits already gives {number(no_exits, 2)}. Over
         that, the oracle gains {number(real / no_exits, 2)} times, against a published
         {published.DEPTHWISE_OVER_SEQUENCE}, and the fastest real gate {number(best_gate / no_exits, 2)}.
-        {claim(idle, "This model's second loop gains next to nothing, so nearly every token can leave. It is therefore no test of the source's claim.", "")}
+        {claim(idle, "This model's second loop gains next to nothing, so nearly every token can leave. It is therefore no test of the paper's claim.", "")}
 
         {claim(best_relaxed < 1.2, f"For the split model, no rule is more than {number(best_relaxed, 2)} times as fast as sequence batching with no exits.", "")}""",
     ),
     data=gated,
     source=gated_source,
+    command="slotlib bench exits --study recursive",
+    folded=True,
 )
 
 # %%
@@ -470,7 +404,7 @@ Finding(
         "A fold of gpt2 with a gate, beside its source",
     ),
     figure=figures.speed_beside_source(raced),
-    how_to_read="""The fold of gpt2 above then learns its exits, with the source's two weightings. A bar is the median
+    how_to_read="""The fold of gpt2 above then learns its exits, with the paper's two weightings. A bar is the median
     of five passes over one queue, and its whisker their range. The gate's threshold is the one with the fewest loops that
     cost at most 0.05 nats on validation text. The losses are on other passages that gpt2 wrote.""",
     takeaway=claim(
@@ -484,7 +418,100 @@ Finding(
     ),
     data=raced.drop(columns="run", errors="ignore"),
     source=raced_source,
+    command="slotlib bench gate --study recursive",
+    folded=True,
 )
+
+# %% [markdown]
+# ### The strongest control
+
+# %%
+hour, whole_model = longer.only("fitted"), longer.only("source")
+after_an_hour = {
+    (arm, task): general.above_source(longer.only(arm), whole_model, task).mean
+    for arm in ("fitted", "pruned")
+    for task in general.TEXTS
+}
+trailing = [general.above_by_example(hour, longer.only("pruned"), task) for task in general.TEXTS]
+words = {arm: general.last_words(longer.only(arm)).mean for arm in ("fitted", "pruned", "source")}
+on_target = max(after_an_hour["fitted", task] for task in general.TEXTS) <= 0.25
+on_target = on_target and words["fitted"] >= 2 / 3 * words["source"]
+Finding(
+    name="recursive_longer",
+    title=claim(
+        all(low > 0 for _, low, _ in trailing),
+        "Ten times the training does not change the order",
+        "Ten times the training",
+    ),
+    figure=general.beside_source(longer, whole_model),
+    how_to_read=f"""Both models keep {percent(tables.size_share(hour, whole_model, "non_embedding_parameters"), 0)} of the layers'
+    parameters, and take ten times the steps on four times the passages. This is one seed, so the
+    intervals are over examples. The table also has PIQA (Bisk et al., 2020) and ARC-Easy (Clark et al., 2018), where
+    guessing gets 50% and about 25%.""",
+    takeaway=claim(
+        bool(hour and whole_model),
+        f"""After {number(hour.fact("cpu_seconds").mean / 60, 0)} CPU-minutes of distillation, the fold is
+        {number(after_an_hour["fitted", "lambada"], 2)} nats above the source on LAMBADA's text and
+        {number(after_an_hour["fitted", "wikitext"], 2)} on WikiText-2. It gets {percent(words["fitted"])} of the last
+        words, and the source {percent(words["source"])}. We aimed for 0.25 nats on both and two thirds of that
+        accuracy{claim(on_target, ", and reached it", ", and missed")}.
+
+        The pruned model is {number(after_an_hour["pruned", "lambada"], 2)} and
+        {number(after_an_hour["pruned", "wikitext"], 2)} above, and gets {percent(words["pruned"])}. The fold's loss
+        minus the pruned model's is {general.with_ends(trailing[0])} and {general.with_ends(trailing[1])}.""",
+    ),
+    data=general.scores(longer),
+    source=longer,
+)
+
+# %% [markdown]
+# ### Limits
+#
+# - The budget is a few hundred thousand times smaller than the paper's. It rewards a good start, and
+#   says little about where long uptraining would end.
+# - Our two starts get the same tokens as the others, but more computation: they read some twice. They
+#   also keep adapters, norms and biases for each depth, which the strict fold lacks.
+# - *Split* is a fold in its shape and in how it is served. But no MLP neuron works at two depths, so it
+#   is closer to pruning than to reuse, and half of each MLP call is wasted. It
+#   needs biases, which Llama models lack; *fitted* does not.
+# - On general text, all seeds draw from one set of passages. The longest training is about a CPU-hour,
+#   and far more may close the fold's gap to the pruned model. `make gpu` has a longer run, which has never been made.
+# - *Low rank*, *dropped*, the longer and larger runs, the undistilled starts, *fitted* on the manual, the ablations,
+#   the exits and pythia have one seed, so they have no interval and settle no published claim.
+# - But for the fold of gpt2, each speed is one pass over the queue, timed while the other core was busy. Passes that make the same
+#   calls differ by up to a fifth. Greedy text from so small a model repeats itself, and exits earlier
+#   than held-out text does. The tables give both.
+# - The CUDA path has never run on a GPU.
+
+# %%
+stale = main.where(
+    lambda run: run.seed > 0 and run.settings["train_steps"] > 0 and run.record["revision"] == 1
+)
+Text(
+    claim(
+        bool(stale),
+        """In the main runs shown, each seed read its own text, but all drew the sampled softmax's words
+        with the same random numbers. Their intervals leave out that source of variation. A new run
+        draws its own.""",
+        "",
+    )
+)
+
+# %%
+known = {"main", "ablations", "pythia", "pilot", "general", "general_starts", "general_tuning"}
+display(*other_runs(sections, known | {"longer", "larger", "gate"}))
+
+# %% [markdown] tags=["folded"]
+# ### More tables, and a model of the paper's proportions
+
+# %%
+display(
+    Table(general.scores(converted, every=True), "The same with perplexities"),
+    Table(by_arm(sections["general_tuning"]), "The trials that chose each model's settings"),
+)
+
+# %%
+Table(tables.by_exit(exits), "The loss at each exit")
 
 # %%
 most = {"early_share": 0.9, "batching": "depthwise"}
@@ -492,7 +519,7 @@ display(
     Text(
         claim(
             len(replayed) > 0,
-            f"""The head is large in a model this small. So we also time one of the source's proportions,
+            f"""The head is large in a model this small. So we also time one of the paper's proportions,
             **with random weights and exits drawn at random**. When nine tokens in ten leave early, it
             runs at {number(figure_of(replayed, "times static", **most), 2)} times static batching, where
             the count of calls promises {number(figure_of(replayed, "simulated times static", **most), 2)}.
@@ -503,14 +530,18 @@ display(
             "",
         )
     ),
-    Table(replayed, f"The source's proportions. {replayed_source}"),
+    Table(replayed, f"The paper's proportions. {replayed_source}"),
 )
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Method
 #
 # **Text.** A hash of each document puts it in the training, validation or test part. All arms of a
 # seed read the same windows in the same order.
+#
+# **The paper's starts.** Of six layers, numbered from 0, *stepwise* shares layers 0, 3 and 5, and *lower*
+# 0, 1 and 2. *Average* shares the means of 0 and 3, of 1 and 4, and of 2 and 5. An adapter $B_4 A_4$
+# starts as the best low-rank fit to what was lost, $W_4 - W$.
 #
 # **A cheap head.** A training step's softmax holds the most frequent words, the batch's targets and a
 # sample of the rest, weighted so that its sum is right on average. Distillation uses the same words.
@@ -518,8 +549,9 @@ display(
 #
 # **Starts that read text.** An error $E$ in a matrix costs about $\mathrm{tr}(G E C E^\top)$, where $C$
 # is the covariance of its inputs and $G$ that of the gradient at its outputs. We measure both on the
-# first windows that training will read, and lower the summed cost in turns. *Split* drops the neurons
-# that the others can best make up for. It then refits each depth's neurons, by least squares, to
+# first windows that training will read, and lower the summed cost in turns. *Split* fits the attention so, and divides each MLP:
+# depth 1 keeps its most useful neurons, depth 4 fills the rest with its own, and each depth's biases switch
+# the other's off. It drops the neurons that the others can best make up for. It then refits each depth's neurons, by least squares, to
 # bring its output back to the source's.
 #
 # **General text.** The source writes passages of 128 tokens at temperature 1, most from an opening word
@@ -551,9 +583,9 @@ display(
 
 # %%
 texts = sections.everything.table("texts").drop(columns=["arm", "seed"]).drop_duplicates()
-Table(texts.assign(sha256=[digest[:12] for digest in texts.get("sha256", ())]))
+Table(texts.assign(sha256=[digest[:12] for digest in texts.get("sha256", ())]), "The texts")
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Ours beside the published figures
 #
 # The published figures are accuracies of Gemma 2B after billions of tokens, so only their order
@@ -573,13 +605,11 @@ if pythia:
         Table(by_arm(pythia), f"pythia-70m. {pythia.source}"),
     )
 display(Table(by_arm(sections["pilot"]), "The pilot's validation loss"))
-known = {"main", "ablations", "pythia", "pilot", "general", "general_starts", "general_tuning"}
-display(*other_runs(sections, known | {"longer", "larger", "gate"}))
 
-# %% [markdown]
-# ### Departures from the source
+# %% [markdown] tags=["folded"]
+# ### Departures from the paper
 #
-# | what | the source | here |
+# | what | the paper | here |
 # |---|---|---|
 # | Model and tokens | Gemma 2B, on 15 to 60 billion tokens. | distilgpt2, on the tokens in the tables above. |
 # | Score | Accuracy on seven tasks. | Loss on held-out text, in and out of the domain. Of the seven, parts of LAMBADA, PIQA and ARC-Easy, with no examples in the prompt. |
@@ -589,42 +619,9 @@ display(*other_runs(sections, known | {"longer", "larger", "gate"}))
 # | Norms and biases | Shared. | Kept for each depth in the relaxed headline arms. |
 # | The control from scratch | Of the fold's size, on 15 billion tokens. | One layer larger in the main runs, and barely trained. |
 # | The strict fold, beside the relaxed one | Both are distilled. | Only the relaxed one is, at rank 72. |
-# | Early exits | A later phase of the source's recipe. | A short phase, mostly after our split start. |
+# | Early exits | A later phase of the paper's recipe. | A short phase, mostly after our split start. |
 # | Distillation's weight | Unknown to us. | Equal to that of the text. |
 #
-# ### Limits
-#
-# - The budget is a few hundred thousand times smaller than the source's. It rewards a good start, and
-#   says little about where long uptraining would end.
-# - Our two starts get the same tokens as the others, but more computation: they read some twice. They
-#   also keep adapters, norms and biases for each depth, which the strict fold lacks.
-# - *Split* is a fold in its shape and in how it is served. But no MLP neuron works at two depths, so it
-#   is closer to pruning than to reuse, and half of each MLP call is wasted. It
-#   needs biases, which Llama models lack; *fitted* does not.
-# - On general text, all seeds draw from one set of passages. The longest training is about a CPU-hour,
-#   and far more may close the fold's gap to the pruned model. `make gpu` has a longer run, which has never been made.
-# - *Low rank*, *dropped*, the longer and larger runs, the undistilled starts, *fitted* on the manual, the ablations,
-#   the exits and pythia have one seed, so they have no interval and settle no published claim.
-# - But for the fold of gpt2, each speed is one pass over the queue, timed while the other core was busy. Passes that make the same
-#   calls differ by up to a fifth. Greedy text from so small a model repeats itself, and exits earlier
-#   than held-out text does. The tables give both.
-# - The CUDA path has never run on a GPU.
-
-# %%
-stale = main.where(
-    lambda run: run.seed > 0 and run.settings["train_steps"] > 0 and run.record["revision"] == 1
-)
-Text(
-    claim(
-        bool(stale),
-        """In the main runs shown, each seed read its own text, but all drew the sampled softmax's words
-        with the same random numbers. Their intervals leave out that source of variation. A new run
-        draws its own.""",
-        "",
-    )
-)
-
-# %% [markdown]
 # ### How to rerun
 #
 # The two corpora are Debian's `python3.11-doc` and `dict-gcide`. Without `--set`, a run needs neither.

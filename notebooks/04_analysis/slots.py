@@ -18,7 +18,6 @@ from IPython.display import display
 import slotlib
 from slotlib.report import (
     Finding,
-    Headlines,
     Table,
     Text,
     audit_tables,
@@ -38,12 +37,15 @@ from slotlib.studies.slots.report.highlights import (
     after_idling,
     beside_control,
     catches_up,
+    finding,
     is_matched,
     most_idle_steps,
     per_op_controls,
 )
 from slotlib.studies.slots.report.labels import arm_labels
+from slotlib.studies.slots.report.model_diagram import EXECUTOR
 from slotlib.studies.slots.report.original import VARIANTS
+from slotlib.studies.slots.report.playground import Playground
 from slotlib.studies.slots.report.tables import (
     concentration,
     holdout_accuracy,
@@ -86,91 +88,41 @@ few, some, most, random_table = (
 # by 5". A reader who follows along does not know the registers, but knows exactly which pairs
 # (A, B) are *still possible*. That set is the **belief**.
 #
-# A slot executor keeps one candidate pair in each of a fixed number of **slots**. An *initializer*
-# fills the slots, and a *transition* updates them for each instruction. The source of this study,
-# "Learned Sparse Slot Executor" (*the original*), found that a learned transition works at $p=11$
-# and collapses at $p=31$. Its follow-ups got past that by building the arithmetic in.
+# A **slot executor** is a recurrent network that keeps one candidate pair in each of its slots. The source of this study,
+# [Learned Sparse Slot Executor](https://github.com/ericflo/small-model-experimentation) (*the original*), found that
+# an MLP learns its step at $p=11$ and collapses at $p=31$. Its follow-ups got past that by building the arithmetic in.
 #
 # **The question.** Can the arithmetic be learned instead?
 
-# %%
-Text(
-    "**The finding.** "
-    + claim(
-        solved and collapses and ours_1000.min >= 0.999,
-        """It can. With a transition that *multiplies* features of A and B, and an initializer that
-        gives each slot a value of its own, the network learns the whole machine from examples of
-        the true belief. Nothing modular is built in. The original's MLP, rerun here, collapses as published.\n\n"""
-        + beside_control(ours, per_op, per_op_longer),
-    )
-)
+# %% [markdown]
+# ### The finding
 
 # %%
-if ours and mlp:
-    display(
-        Headlines(
-            [
-                (
-                    percent(ours_24),
-                    f"of the belief lies on true states after 24 steps at p=31. The original's MLP "
-                    f"keeps {percent(mlp_24)} here"
-                    + claim(
-                        bool(per_op_24),
-                        f", and an MLP for each operation {percent(per_op_24)}",
-                        "",
-                    )
-                    + claim(
-                        bool(per_op_24 and longer_24),
-                        f", or {percent(longer_24)} with four times the updates "
-                        f"({counted(len(longer_24), 'seed')}).",
-                        ".",
-                    ),
-                ),
-                (
-                    percent(ours_1000),
-                    f"after 1,000 steps, having trained on at most "
-                    f"{ours.runs[0].settings['train_max_len']}. By then the clues have left "
-                    f"{number(states_left.mean)} true states a program.",
-                ),
-                (
-                    f"{wrong.values.count(0)} of {len(wrong)}",
-                    "seeds pass a check of every state and instruction once their slots are snapped "
-                    "to the likeliest values. The two scores before are without snapping.",
-                ),
-                (
-                    percent(some),
-                    "right on unseen pairs (A, B), when trained with 30% of them held out. With "
-                    f"60% held out it is {percent(most)}, and chance is {percent(1 / 31)}.",
-                ),
-            ]
-        )
-    )
+Text(finding(sections))
 
 # %% [markdown]
-# ### A worked example
-#
-# Each square is a belief at $p=31$, with A running down and B across. Blue is probability on a true
-# state, and orange is probability on a false one. Under each model lie its slots, one to a row:
-# P(A) on the left and P(B) on the right, faded by the slot's weight. `slots-p31` is the first seed
-# of the multilinear executor, and `slots-p31-mlp` that of the original's MLP; both are slotlib's
-# published models. The three programs are model-written illustrations, not samples.
+# ### The model
 
 # %%
-shown = [name for name in ("slots-p31", "slots-p31-mlp") if name in published_models()]
-for program in (
-    "d=3; A=A+4; A%5=2; B=B+A",
-    "d=17; A=A+B; B=B-A; A=A-B; B%5=1",
-    "d=8; B%5=0; A=A-12; B=B+A; A%5=1; A=A+B",
-):
-    display(trace(program, *shown))
+EXECUTOR
 
 # %% [markdown]
-# ### Findings at a glance
+# #### Try it
 #
-# An arm is named *initializer + transition*. *Oracle* and *exact* are built in; the rest are
-# learned. **Belief mass** is the probability that a model puts on the true states. **Query mass**
-# is the same for one question about the end state: A, B, their sum or their difference. In every
-# figure a small dot is one seed, and a band or whisker is the 95% t-interval of the mean over seeds.
+# This box runs the real weights of `slots-p31`, our first seed, in your browser. A program starts with
+# `d=3`, which says that B is A plus 3. Its steps are such as `A=A+4`, `B=B-A` and the clue `A%5=2`. In
+# each square A runs down and B across. Blue is probability on a true state, and orange on a false one.
+
+# %%
+if "slots-p31" in published_models():
+    display(Playground("slots-p31", "d=3; A=A+4; A%5=2; B=B+A; A=A-B; B%5=2"))
+
+# %% [markdown]
+# ### The evidence
+#
+# **Belief mass** is the probability that a model puts on the true states. **Query mass** is the same for one
+# question about the end state: A, B, their sum or their difference. The *smoke*, *pilot* and *main* stages
+# have $p=7$, 11 and 31. Further controls have $p=11$ and programs of L=24 steps, unless they say otherwise.
 
 # %%
 soft = controls.only("soft_oracle")
@@ -203,28 +155,41 @@ Finding(
         "",
     ),
     data=summaries.by_length(long_runs, with_long=True, labels=long_labels),
-    source=long_runs.source,
+    source=long_runs,
 )
 
 # %%
-mlp_query = [measured(mlp, QUERY_MASS, length) for length in (4, 24)]
+held = controls.only("holdout_*")
+held_labels = {
+    arm: f"{'modular' if s['latin_seed'] is None else 'Latin square'}, p={s['modulus']}, "
+    f"{s['holdout_share']:.0%} held out"
+    for arm, s in held.settings.items()
+}
+memorized = holdout_accuracy(held.only("holdout_60"), "seen")
+rule = few.min > 0.9 and some.min > 0.7 and max(most.max, random_table.max) < 0.3
 Finding(
-    name="main_query_mass",
+    name="holdout",
     title=claim(
-        solved and mlp_query[1].mean < mlp_query[0].mean,
-        "At p=31, the original's models answer worse as programs grow",
-        "Query mass by length (main)",
+        rule, "Shown most pairs it finds a rule, and shown fewer it does not", "Held-out pairs"
     ),
-    figure=figures.by_length(main, QUERY_MASS),
-    how_to_read="""Higher is better. A cross is the original's published figure for the arm of that colour.
-    Chance is high on short programs, where many answers are still possible.""",
+    figure=figures.holdout(held, held_labels),
+    how_to_read="""The other arms train on every pair (A, B), so a memorized table would pass their tests. Here a
+    state is dropped from training just before it would enter a sum or difference of the registers as
+    a held-out pair. The bars score the snapped transition on those pairs alone. These arms have
+    oracle slots. A random Latin square has no rule to find; it was run at p=11 only.""",
     takeaway=claim(
-        solved and mlp_query[1].mean < mlp_query[0].mean,
-        f"""The MLP falls from {percent(mlp_query[0])} at L=4 to {percent(mlp_query[1])} at L=24,
-        while the multilinear executor ends at {percent(measured(ours, QUERY_MASS, 24))}.""",
+        rule,
+        f"""With a tenth of the pairs held out, {percent(few)} of the unseen entries are right, and
+        with three tenths, {percent(some)}. The Latin square gives {percent(random_table)}. With six
+        tenths held out, this budget gives {percent(most)}.""",
+    )
+    + claim(
+        rule and memorized.min > 0.99,
+        f" There it has learned a table: {percent(memorized)} of the seen entries are right.",
+        "",
     ),
-    data=summaries.by_length(main, QUERY_MASS),
-    source=main.source,
+    data=summaries.holdout(held, held_labels),
+    source=held,
 )
 
 # %%
@@ -249,316 +214,31 @@ Finding(
         + beside_control(ours, per_op, per_op_longer),
     ),
     data=summaries.by_length(per_op + per_op_longer + main),
-    source=(per_op + per_op_longer + main).source,
+    source=(per_op + per_op_longer + main),
+    folded=True,
 )
 
 # %%
-pilot_query = measured(pilot_mlp, QUERY_MASS, 12)
+mlp_query = [measured(mlp, QUERY_MASS, length) for length in (4, 24)]
 Finding(
-    name="pilot_query_mass",
+    name="main_query_mass",
     title=claim(
-        pilot_query.mean > 0.8,
-        "At p=11, an MLP can learn the transition if it is given its slots",
-        "Query mass by length (pilot)",
+        solved and mlp_query[1].mean < mlp_query[0].mean,
+        "At p=31, the original's models answer worse as programs grow",
+        "Query mass by length (main)",
     ),
-    figure=figures.by_length(pilot, QUERY_MASS),
-    how_to_read="A flat line is a model whose errors do not grow with length.",
+    figure=figures.by_length(main, QUERY_MASS),
+    how_to_read="""Higher is better. A cross is the original's published figure for the arm of that colour.
+    Chance is high on short programs, where many answers are still possible.""",
     takeaway=claim(
-        pilot_query.mean > 0.8,
-        f"""With oracle slots the MLP keeps {percent_interval(pilot_query)} at L=12, beyond the
-        lengths that it was trained on.""",
+        solved and mlp_query[1].mean < mlp_query[0].mean,
+        f"""The MLP falls from {percent(mlp_query[0])} at L=4 to {percent(mlp_query[1])} at L=24,
+        while the multilinear executor ends at {percent(measured(ours, QUERY_MASS, 24))}.""",
     ),
-    data=summaries.by_length(pilot, QUERY_MASS),
-    source=pilot.source,
+    data=summaries.by_length(main, QUERY_MASS),
+    source=main,
+    folded=True,
 )
-
-# %%
-in_main = {label: arm for arm, label in arm_labels(main).items()}
-pairs = {
-    arm: f"{label}, p={results.settings[arm]['modulus']}"
-    for small, label in arm_labels(pilot).items()
-    if label in in_main and small != in_main[label]
-    for arm, results in ((small, pilot), (in_main[label], main))
-}
-both = (pilot + main).only(*pairs) if pairs else main
-pilot_12, main_12 = measured(pilot_mlp, length=12), measured(mlp, length=12)
-drops = pilot_12.min > main_12.max + 0.3 and solved
-Finding(
-    name="pilot_to_main",
-    title=claim(
-        drops,
-        "From p=11 to p=31, the original's MLP collapses and the multilinear executor does not",
-        "From the pilot to the main stage",
-    ),
-    figure=figures.bars(both, pairs),
-    how_to_read="Each pair of bars is one kind of model at two sizes, on the longest programs of its stage.",
-    takeaway=claim(
-        drops,
-        f"""The longer programs explain little of the drop. At L=12 in both stages, the MLP with oracle
-        slots goes from {percent(pilot_12)} to {percent(main_12)}.""",
-    ),
-    data=summaries.by_arm(both, pairs),
-    source=both.source,
-)
-
-# %%
-PURITIES = ("mean_slot_purity", "weighted_slot_purity")
-plain, weighted = (measured(ours, metric, 24) for metric in PURITIES)
-mlp_purity = measured(mlp, PURITIES[1], 24)
-blurred = weighted.min > 0.99 and all(
-    measured(runs, PURITIES[1], 24).max < 0.6 for runs in (mlp, learned_mlp, learned_start)
-)
-Finding(
-    name="slot_purity",
-    title=claim(blurred, "The models that fail have blurred slots", "Slot purity by length (main)"),
-    figure=figures.by_length(main, *PURITIES),
-    how_to_read="""A slot's purity is its largest P(A) times its largest P(B). The left panel is the original's
-    measure, which counts slots that a clue has ruled out. The right one weighs each slot.""",
-    takeaway=claim(
-        blurred and measured(ceiling, PURITIES[0], 24).min > 0.99,
-        f"""By weight, the multilinear slots are {percent(weighted)} pure at L=24 and the MLP's are
-        {percent(mlp_purity)} pure. The original's *perfect* executor seems to fall to
-        {VARIANTS["main_oracle_init_exact_ceiling"].slot_purity[-1]}% (as published) only because it
-        blurs its dead slots. Ours leaves them as they were.""",
-    ),
-    data=summaries.by_length(main, *PURITIES),
-    source=main.source,
-)
-
-# %%
-quicker = solved and collapses and ours.fact("cpu_seconds").max < mlp.fact("cpu_seconds").min
-Finding(
-    name="training_curves",
-    title=claim(
-        quicker,
-        "The multilinear executor is done long before the original's MLP stops",
-        "Training curves (main)",
-    ),
-    figure=figures.training_curves(main),
-    how_to_read="""A loss cannot fall below the entropy of its target, and the query-only arm has another target,
-    so compare arms on the right. There the batch is scored at the end of each program.""",
-    takeaway=claim(
-        quicker,
-        f"""It trains for {number(ours.fact("cpu_seconds").mean, 0)} CPU-seconds, and the MLP for
-        {number(mlp.fact("cpu_seconds").mean, 0)}. That compares budgets, and not speeds: the MLP
-        has the original's, with more steps and larger batches. These curves do not say where it
-        would end with more.""",
-    ),
-    data=summaries.last_training_rows(main),
-    source=main.source,
-)
-
-# %%
-by_belief = measured(at_11.only("pilot_learned_init_exact_full_belief"))
-by_query = measured(at_11.only("pilot_learned_init_exact_final_query"))
-start_limits = by_belief.max < 0.9 and by_query.max < 0.9
-Finding(
-    name="pilot_ablation",
-    title=claim(
-        start_limits,
-        "An MLP initializer holds back even exact arithmetic, under either loss",
-        "Initializer and supervision (pilot)",
-    ),
-    figure=figures.bars(pilot),
-    how_to_read="""*Query only* arms see the exact distribution of one query's answer, at the end of each program.
-    The others see the true belief after every step.""",
-    takeaway=claim(
-        start_limits,
-        f"""With exact transitions, all that is left to learn is the start. It still reaches only
-        {percent_interval(by_belief)} from the full belief and {percent_interval(by_query)} from the
-        query.""",
-    ),
-    data=summaries.by_arm(pilot),
-    source=pilot.source,
-)
-
-# %%
-smoke_ceiling = measured(smoke.only("smoke_oracle_init_exact_transition"), "belief_kl")
-works = smoke_ceiling.max < 1e-6 and not sections.failed_checks.get("smoke")
-Finding(
-    name="smoke_variants",
-    title=claim(works, "Every path trains, and the ceiling is exact", "The smoke variants"),
-    figure=figures.bars(smoke),
-    how_to_read="These runs take seconds. They show that each path works, and do not rank the models.",
-    takeaway=claim(
-        works,
-        f"""Training lowers the loss in every run, and the ceiling's KL divergence from the truth is
-        {number(smoke_ceiling.max, 6)}.""",
-    ),
-    data=summaries.by_arm(smoke),
-    source=smoke.source,
-)
-
-# %% [markdown]
-# ### A certificate for the snapped executor
-#
-# Sampled programs can miss a rare fault, but the machine is finite, so all of it can be checked. Let
-# the executor *snap* after each step: each register takes its most likely value, and a slot is
-# dropped if its weight gained less than half of the most that any state gains under that
-# instruction. The snapped executor is a table. We compare it with the truth for every offset $d$,
-# and for every instruction on every pair (A, B), with the decision to keep or drop. If no entry is
-# wrong, it is exact on every program of every length, by induction over the steps.
-#
-# Every score in this chapter is of the *soft* executor, which does not snap, and the certificate
-# proves nothing about that one.
-
-# %%
-certified = ours + controls.only("modulus_97")
-small_mlp = controls.only("cross_oracle_mlp")
-certified_labels = dict.fromkeys(ours.arms, "p=31") | {"modulus_97": "p=97"}
-display(
-    Table(summaries.certificates(certified, certified_labels)),
-    Table(summaries.first_wrong_entries(certified, certified_labels), "The first wrong entries"),
-    Text(
-        certified.source
-        + claim(
-            wrong_entries(small_mlp).max == 0 and measured(small_mlp).max < 0.99,
-            f"""\n\nThe snapped and the soft executor can differ widely. At p=11, an [MLP with oracle slots](#crossed) also passes
-            on every seed, and without snapping keeps only {percent(measured(small_mlp))} at L=24.""",
-            "",
-        )
-    ),
-)
-
-# %% [markdown]
-# ### Larger moduli and weaker supervision
-#
-# Both parts are learned in every row, and scored at L=24. The table gives each arm's *worst* seed.
-# Width, batch, steps and training lengths [change with $p$](#method). Wrong entries are those of the
-# snapped executor. Time is for training alone. Memory is the peak of the whole process, Python and torch included.
-
-# %%
-phases = controls.only("modulus_257_phase_*", "modulus_257")
-scale = (
-    controls.only("modulus_7", "modulus_11", "modulus_12")
-    + ours
-    + controls.only("modulus_61", "modulus_97")
-    + phases
-    + controls.only("final_query_*")
-)
-scale_labels = {
-    arm: f"p={s['modulus']}"
-    + (f", phase {phases.arms.index(arm) + 1}" if arm in phases.arms else "")
-    + (f", query only, batch {s['batch_size']}" if s["supervision"] == "final_query" else "")
-    for arm, s in scale.settings.items()
-}
-one_phase, largest, noisy, query_only = (
-    control.get(arm, nothing)
-    for arm in ("modulus_257_phase_1", "modulus_257", "final_query_batch_128", "final_query_p31")
-)
-at_257 = claim(
-    largest.min >= 0.99 and one_phase.max < 0.5,
-    f"""**At p=257 the recipe alone fails**, at {percent(one_phase)}. Two short phases more bring it
-    to {percent(largest)}, in {number(sum(phases.fact("cpu_seconds").values) / 60, 0)} CPU-minutes
-    for all three. Phase 2 has programs of one step, in which every state is alive, so that each of
-    the many constants gets a clean gradient. One step does not say which slot keeps which value,
-    and phase 3 restores that with programs of up to three. Each phase was chosen after a look at
-    the one before, on this one seed, so the row shows what is possible and is no tested recipe. It
-    has no certificate.""",
-    "",
-)
-from_queries = claim(
-    query_only.min >= 0.99 > noisy.min,
-    f"""**One query at the end of each program can be supervision enough** at p=31. That is more than
-    one answer: the target is the answer's exact distribution. Training also has programs of no
-    steps, which show the initializer alone, and keeps to two steps or fewer for its first half. It
-    takes more updates and a small entropy term. A first recipe ended at {each_seed(noisy)} percent.
-    A second, with twice the batch and half the longest program, ends at {each_seed(query_only)} on
-    the same seeds and evaluation programs. Training on sampled answers was not tried.""",
-    "",
-)
-display(
-    Table(summaries.by_modulus(scale, scale_labels)),
-    Text(f"{scale.source}\n\n{at_257}\n\n{from_queries}"),
-)
-
-# %% [markdown]
-# ### Controls
-#
-# These run at $p=11$ unless they say otherwise, and are scored at L=24.
-
-# %%
-recipe_labels = {
-    **dict.fromkeys(mlp.arms, "oracle + MLP, original recipe"),
-    "recipe_oracle_mlp": "oracle + MLP, our recipe",
-    **dict.fromkeys(learned_mlp.arms, "learned + MLP, original recipe"),
-    "recipe_sinkhorn_mlp": "Sinkhorn + MLP, our recipe",
-    "recipe_no_gain": "Sinkhorn + multilinear, no copy gain",
-    **dict.fromkeys(ours.arms, "Sinkhorn + multilinear"),
-}
-recipe = (main + controls).only(*recipe_labels)
-tuned, tuned_oracle, no_gain = (
-    control.get(f"recipe_{name}", nothing) for name in ("sinkhorn_mlp", "oracle_mlp", "no_gain")
-)
-architecture = solved and tuned.max < 0.5
-Finding(
-    name="recipe",
-    title=claim(
-        architecture,
-        "At the same number of updates, our recipe does not rescue the original's MLP",
-        "Recipe and architecture at p=31",
-    ),
-    figure=figures.bars(recipe, recipe_labels),
-    how_to_read="""All at p=31. With *our recipe*, the MLP has the optimizer, the copy gain and at least the CPU
-    time of the multilinear executor, at the best rate of its own search. It has about half the
-    parameters, and shares them between operations.""",
-    takeaway=claim(
-        architecture,
-        f"""With oracle slots, the recipe takes the MLP from {percent(mlp_24)} to
-        {percent(tuned_oracle)}. With a learned start, it takes it from {percent(learned_mlp_24)} to
-        {percent(tuned)}. The multilinear transition, at its own rate, gives {percent(ours_24)}.""",
-    )
-    + claim(
-        solved and no_gain.min < 0.99,
-        f" Without the copy gain, the seeds end at {each_seed(no_gain)} percent.",
-        "",
-    ),
-    data=summaries.by_arm(recipe, recipe_labels),
-    source=recipe.source,
-)
-
-# %%
-contest = per_op + per_op_longer + ours
-searched = {
-    s["lr"]: measured(per_op_tuning.only(arm)).mean for arm, s in per_op_tuning.settings.items()
-}
-rates = {s["lr"] for s in per_op.settings.values()}
-at_best_rate = bool(searched) and rates == {max(searched, key=searched.get)}
-fair = at_best_rate and is_matched(ours, per_op)
-sooner = solved and fair and per_op_24.max < 0.9 and catches_up(per_op_longer)
-seconds = [number(runs.fact("cpu_seconds").mean, 0) for runs in (per_op, per_op_longer, ours)]
-if per_op:
-    display(
-        Finding(
-            name="per_op_control",
-            title=claim(
-                sooner,
-                "The product learns sooner, but an MLP for each operation gets there too",
-                "An MLP for each operation",
-            ),
-            figure=figures.bars(contest),
-            how_to_read="""All at p=31. The multilinear transition has separate weights for each operation,
-            which alone might explain its lead over the original's MLP. This control has them too,
-            with the same initializer, copy gain, clue gate, optimizer and training programs. Two
-            GELU layers take the place of the product.""",
-            takeaway=claim(
-                sooner,
-                f"""With {number(per_op.fact("parameters").mean, 0)} parameters against
-                {number(ours.fact("parameters").mean, 0)}, the same updates and the best of
-                {len(searched)} learning rates, the control keeps {percent_interval(per_op_24)}
-                against {percent_interval(ours_24)}. With four times the updates, on
-                {counted(len(longer_24), "seed")}, it keeps {percent(longer_24)}, and
-                {percent(measured(per_op_longer, length=1000))} at L=1,000. Snapped, it then has
-                {number(wrong_entries(per_op_longer).max, 0)} wrong entries. The two budgets take
-                {seconds[0]} and {seconds[1]} CPU-seconds, against the product's {seconds[2]}.
-                Those times are not like for like: only the product has code tuned for the CPU.
-                The rest of the recipe was also chosen
-                for the product.""",
-            ),
-            data=summaries.by_arm(contest),
-            source=contest.source,
-        )
-    )
 
 # %%
 cross_labels = {
@@ -606,7 +286,49 @@ Finding(
         "",
     ),
     data=summaries.by_arm(cross, cross_labels),
-    source=cross.source,
+    source=cross,
+    folded=True,
+)
+
+# %%
+recipe_labels = {
+    **dict.fromkeys(mlp.arms, "oracle + MLP, original recipe"),
+    "recipe_oracle_mlp": "oracle + MLP, our recipe",
+    **dict.fromkeys(learned_mlp.arms, "learned + MLP, original recipe"),
+    "recipe_sinkhorn_mlp": "Sinkhorn + MLP, our recipe",
+    "recipe_no_gain": "Sinkhorn + multilinear, no copy gain",
+    **dict.fromkeys(ours.arms, "Sinkhorn + multilinear"),
+}
+recipe = (main + controls).only(*recipe_labels)
+tuned, tuned_oracle, no_gain = (
+    control.get(f"recipe_{name}", nothing) for name in ("sinkhorn_mlp", "oracle_mlp", "no_gain")
+)
+architecture = solved and tuned.max < 0.5
+Finding(
+    name="recipe",
+    title=claim(
+        architecture,
+        "At the same number of updates, our recipe does not rescue the original's MLP",
+        "Recipe and architecture at p=31",
+    ),
+    figure=figures.bars(recipe, recipe_labels),
+    how_to_read="""All at p=31. With *our recipe*, the MLP has the optimizer, the copy gain and at least the CPU
+    time of the multilinear executor, at the best rate of its own search. It has about half the
+    parameters, and shares them between operations.""",
+    takeaway=claim(
+        architecture,
+        f"""With oracle slots, the recipe takes the MLP from {percent(mlp_24)} to
+        {percent(tuned_oracle)}. With a learned start, it takes it from {percent(learned_mlp_24)} to
+        {percent(tuned)}. The multilinear transition, at its own rate, gives {percent(ours_24)}.""",
+    )
+    + claim(
+        solved and no_gain.min < 0.99,
+        f" Without the copy gain, the seeds end at {each_seed(no_gain)} percent.",
+        "",
+    ),
+    data=summaries.by_arm(recipe, recipe_labels),
+    source=recipe,
+    folded=True,
 )
 
 # %%
@@ -643,41 +365,8 @@ Finding(
         the world being modular.""",
     ),
     data=summaries.by_arm(widths, width_labels),
-    source=widths.source,
-)
-
-# %%
-held = controls.only("holdout_*")
-held_labels = {
-    arm: f"{'modular' if s['latin_seed'] is None else 'Latin square'}, p={s['modulus']}, "
-    f"{s['holdout_share']:.0%} held out"
-    for arm, s in held.settings.items()
-}
-memorized = holdout_accuracy(held.only("holdout_60"), "seen")
-rule = few.min > 0.9 and some.min > 0.7 and max(most.max, random_table.max) < 0.3
-Finding(
-    name="holdout",
-    title=claim(
-        rule, "Shown most pairs it finds a rule, and shown fewer it does not", "Held-out pairs"
-    ),
-    figure=figures.holdout(held, held_labels),
-    how_to_read="""The other arms train on every pair (A, B), so a memorized table would pass their tests. Here a
-    state is dropped from training just before it would enter a sum or difference of the registers as
-    a held-out pair. The bars score the snapped transition on those pairs alone. These arms have
-    oracle slots. A random Latin square has no rule to find; it was run at p=11 only.""",
-    takeaway=claim(
-        rule,
-        f"""With a tenth of the pairs held out, {percent(few)} of the unseen entries are right, and
-        with three tenths, {percent(some)}. The Latin square gives {percent(random_table)}. With six
-        tenths held out, this budget gives {percent(most)}.""",
-    )
-    + claim(
-        rule and memorized.min > 0.99,
-        f" There it has learned a table: {percent(memorized)} of the seen entries are right.",
-        "",
-    ),
-    data=summaries.holdout(held, held_labels),
-    source=held.source,
+    source=widths,
+    folded=True,
 )
 
 # %%
@@ -701,7 +390,8 @@ Finding(
         product can compute a sum. The modules were given no waves.""",
     ),
     data=summaries.spectra(spectral, spectral_labels),
-    source=spectral.source,
+    source=spectral,
+    folded=True,
 )
 
 # %%
@@ -722,10 +412,348 @@ Finding(
         {percent(eleven)}, and sixteen {percent(sixteen)}.""",
     ),
     data=summaries.by_arm(capacity, capacity_labels),
-    source=capacity.source,
+    source=capacity,
+    folded=True,
+)
+
+# %%
+pilot_query = measured(pilot_mlp, QUERY_MASS, 12)
+Finding(
+    name="pilot_query_mass",
+    title=claim(
+        pilot_query.mean > 0.8,
+        "At p=11, an MLP can learn the transition if it is given its slots",
+        "Query mass by length (pilot)",
+    ),
+    figure=figures.by_length(pilot, QUERY_MASS),
+    how_to_read="A flat line is a model whose errors do not grow with length.",
+    takeaway=claim(
+        pilot_query.mean > 0.8,
+        f"""With oracle slots the MLP keeps {percent_interval(pilot_query)} at L=12, beyond the
+        lengths that it was trained on.""",
+    ),
+    data=summaries.by_length(pilot, QUERY_MASS),
+    source=pilot,
+    folded=True,
+)
+
+# %%
+in_main = {label: arm for arm, label in arm_labels(main).items()}
+pairs = {
+    arm: f"{label}, p={results.settings[arm]['modulus']}"
+    for small, label in arm_labels(pilot).items()
+    if label in in_main and small != in_main[label]
+    for arm, results in ((small, pilot), (in_main[label], main))
+}
+both = (pilot + main).only(*pairs) if pairs else main
+pilot_12, main_12 = measured(pilot_mlp, length=12), measured(mlp, length=12)
+drops = pilot_12.min > main_12.max + 0.3 and solved
+Finding(
+    name="pilot_to_main",
+    title=claim(
+        drops,
+        "From p=11 to p=31, the original's MLP collapses and the multilinear executor does not",
+        "From the pilot to the main stage",
+    ),
+    figure=figures.bars(both, pairs),
+    how_to_read="Each pair of bars is one kind of model at two sizes, on the longest programs of its stage.",
+    takeaway=claim(
+        drops,
+        f"""The longer programs explain little of the drop. At L=12 in both stages, the MLP with oracle
+        slots goes from {percent(pilot_12)} to {percent(main_12)}.""",
+    ),
+    data=summaries.by_arm(both, pairs),
+    source=both,
+    folded=True,
+)
+
+# %%
+PURITIES = ("mean_slot_purity", "weighted_slot_purity")
+plain, weighted = (measured(ours, metric, 24) for metric in PURITIES)
+mlp_purity = measured(mlp, PURITIES[1], 24)
+blurred = weighted.min > 0.99 and all(
+    measured(runs, PURITIES[1], 24).max < 0.6 for runs in (mlp, learned_mlp, learned_start)
+)
+Finding(
+    name="slot_purity",
+    title=claim(blurred, "The models that fail have blurred slots", "Slot purity by length (main)"),
+    figure=figures.by_length(main, *PURITIES),
+    how_to_read="""A slot's purity is its largest P(A) times its largest P(B). The left panel is the original's
+    measure, which counts slots that a clue has ruled out. The right one weighs each slot.""",
+    takeaway=claim(
+        blurred and measured(ceiling, PURITIES[0], 24).min > 0.99,
+        f"""By weight, the multilinear slots are {percent(weighted)} pure at L=24 and the MLP's are
+        {percent(mlp_purity)} pure. The original's *perfect* executor seems to fall to
+        {VARIANTS["main_oracle_init_exact_ceiling"].slot_purity[-1]}% (as published) only because it
+        blurs its dead slots. Ours leaves them as they were.""",
+    ),
+    data=summaries.by_length(main, *PURITIES),
+    source=main,
+    folded=True,
+)
+
+# %%
+quicker = solved and collapses and ours.fact("cpu_seconds").max < mlp.fact("cpu_seconds").min
+Finding(
+    name="training_curves",
+    title=claim(
+        quicker,
+        "The multilinear executor is done long before the original's MLP stops",
+        "Training curves (main)",
+    ),
+    figure=figures.training_curves(main),
+    how_to_read="""A loss cannot fall below the entropy of its target, and the query-only arm has another target,
+    so compare arms on the right. There the batch is scored at the end of each program.""",
+    takeaway=claim(
+        quicker,
+        f"""It trains for {number(ours.fact("cpu_seconds").mean, 0)} CPU-seconds, and the MLP for
+        {number(mlp.fact("cpu_seconds").mean, 0)}. That compares budgets, and not speeds: the MLP
+        has the original's, with more steps and larger batches. These curves do not say where it
+        would end with more.""",
+    ),
+    data=summaries.last_training_rows(main),
+    source=main,
+    folded=True,
+)
+
+# %%
+by_belief = measured(at_11.only("pilot_learned_init_exact_full_belief"))
+by_query = measured(at_11.only("pilot_learned_init_exact_final_query"))
+start_limits = by_belief.max < 0.9 and by_query.max < 0.9
+Finding(
+    name="pilot_ablation",
+    title=claim(
+        start_limits,
+        "An MLP initializer holds back even exact arithmetic, under either loss",
+        "Initializer and supervision (pilot)",
+    ),
+    figure=figures.bars(pilot),
+    how_to_read="""*Query only* arms see the exact distribution of one query's answer, at the end of each program.
+    The others see the true belief after every step.""",
+    takeaway=claim(
+        start_limits,
+        f"""With exact transitions, all that is left to learn is the start. It still reaches only
+        {percent_interval(by_belief)} from the full belief and {percent_interval(by_query)} from the
+        query.""",
+    ),
+    data=summaries.by_arm(pilot),
+    source=pilot,
+    folded=True,
+)
+
+# %%
+smoke_ceiling = measured(smoke.only("smoke_oracle_init_exact_transition"), "belief_kl")
+works = smoke_ceiling.max < 1e-6 and not sections.failed_checks.get("smoke")
+Finding(
+    name="smoke_variants",
+    title=claim(works, "Every path trains, and the ceiling is exact", "The smoke variants"),
+    figure=figures.bars(smoke),
+    how_to_read="These runs take seconds. They show that each path works, and do not rank the models.",
+    takeaway=claim(
+        works,
+        f"""Training lowers the loss in every run, and the ceiling's KL divergence from the truth is
+        {number(smoke_ceiling.max, 6)}.""",
+    ),
+    data=summaries.by_arm(smoke),
+    source=smoke,
+    folded=True,
 )
 
 # %% [markdown]
+# ### The strongest control
+
+# %%
+contest = per_op + per_op_longer + ours
+searched = {
+    s["lr"]: measured(per_op_tuning.only(arm)).mean for arm, s in per_op_tuning.settings.items()
+}
+rates = {s["lr"] for s in per_op.settings.values()}
+at_best_rate = bool(searched) and rates == {max(searched, key=searched.get)}
+fair = at_best_rate and is_matched(ours, per_op)
+sooner = solved and fair and per_op_24.max < 0.9 and catches_up(per_op_longer)
+seconds = [number(runs.fact("cpu_seconds").mean, 0) for runs in (per_op, per_op_longer, ours)]
+if per_op:
+    display(
+        Finding(
+            name="per_op_control",
+            title=claim(
+                sooner,
+                "The product learns sooner, but an MLP for each operation gets there too",
+                "An MLP for each operation",
+            ),
+            figure=figures.bars(contest),
+            how_to_read="""All at p=31. The multilinear transition has separate weights for each operation,
+            which alone might explain its lead over the original's MLP. This control has them too,
+            with the same initializer, copy gain, clue gate, optimizer and training programs. Two
+            GELU layers take the place of the product.""",
+            takeaway=claim(
+                sooner,
+                f"""With {number(per_op.fact("parameters").mean, 0)} parameters against
+                {number(ours.fact("parameters").mean, 0)}, the same updates and the best of
+                {len(searched)} learning rates, the control keeps {percent_interval(per_op_24)}
+                against {percent_interval(ours_24)}. With four times the updates, on
+                {counted(len(longer_24), "seed")}, it keeps {percent(longer_24)}, and
+                {percent(measured(per_op_longer, length=1000))} at L=1,000. Snapped, it then has
+                {number(wrong_entries(per_op_longer).max, 0)} wrong entries. The two budgets take
+                {seconds[0]} and {seconds[1]} CPU-seconds, against the product's {seconds[2]}.
+                Those times are not like for like: only the product has code tuned for the CPU.
+                The rest of the recipe was also chosen
+                for the product.""",
+            ),
+            data=summaries.by_arm(contest),
+            source=contest,
+        )
+    )
+
+# %% [markdown]
+# ### Limits
+#
+# - The task suits slots: arithmetic moves each state to one state, and at most $p$ are ever possible.
+#   A noisy step, or a belief that can grow, would break the one-state-a-slot reading.
+# - The instructions arrive parsed, and each constant has a learned row of its own. A constant, or a
+#   modulus, that training never showed is beyond the model.
+# - The certificate is for the snapped executor. The soft one is only measured, on sampled programs,
+#   and [loses true states](#idle_steps) when one clue is repeated hundreds of times.
+# - The headline model saw every pair (A, B) in training. The evidence for a rule is from two seeds
+#   an arm, with oracle slots.
+# - The MLPs and the GRU got the search over rates shown under [Method](#method), and at least the CPU time of the multilinear
+#   executor. Its starting recipe came from earlier trials, and they had no such head start. The
+#   GRU's best rate was the highest tried.
+# - The longer run of the per-operation MLP has one seed and one budget, so we do not know how reliably
+#   or how soon it gets there. It had no test of held-out pairs, idle steps or larger moduli.
+# - Intervals rest on a handful of seeds, and some controls have one or two.
+# - Our runs used a CPU. The CUDA path has never run on a GPU.
+
+# %%
+display(*other_runs(sections, [*STAGES, "probes", "per_op", "per_op_tuning"]))
+
+# %% [markdown] tags=["folded"]
+# ### Interpretation
+
+# %%
+Text(
+    claim(
+        architecture and both_matter and sooner,
+        """The original's failures are real, but they are not a limit of learning. There are two, and
+        each has a cure that knows no arithmetic.
+
+        The first is the start. Slots must divide the states among themselves, and an MLP that fills
+        each slot alone has nothing to stop two of them from taking the same state. Normalizing over
+        slots does stop it.
+
+        The second is the step. A sum of two registers depends on both at once: neither alone says
+        anything about the result. A product has that interaction from the first update. An MLP must
+        build it from features that it adds, which takes longer but can be done: one with weights for
+        each operation got there. We did not train the original's MLP as long with our recipe, so we
+        cannot say whether it lacks those weights or only the training.
+
+        These are our readings of the controls. The controls show which parts matter, and do
+        not prove why.""",
+    )
+)
+
+# %% [markdown] tags=["folded"]
+# ### A certificate for the snapped executor
+#
+# Sampled programs can miss a rare fault, but the machine is finite, so all of it can be checked. Let
+# the executor *snap* after each step: each register takes its most likely value, and a slot is
+# dropped if its weight gained less than half of the most that any state gains under that
+# instruction. The snapped executor is a table. We compare it with the truth for every offset $d$,
+# and for every instruction on every pair (A, B), with the decision to keep or drop. If no entry is
+# wrong, it is exact on every program of every length, by induction over the steps.
+#
+# Every score in this chapter is of the *soft* executor, which does not snap, and the certificate
+# proves nothing about that one.
+
+# %%
+certified = ours + controls.only("modulus_97")
+small_mlp = controls.only("cross_oracle_mlp")
+certified_labels = dict.fromkeys(ours.arms, "p=31") | {"modulus_97": "p=97"}
+display(
+    Table(summaries.certificates(certified, certified_labels), title="Certificates"),
+    Table(summaries.first_wrong_entries(certified, certified_labels), "The first wrong entries"),
+    Text(
+        certified.source
+        + claim(
+            wrong_entries(small_mlp).max == 0 and measured(small_mlp).max < 0.99,
+            f"""\n\nThe snapped and the soft executor can differ widely. At p=11, an [MLP with oracle slots](#crossed) also passes
+            on every seed, and without snapping keeps only {percent(measured(small_mlp))} at L=24.""",
+            "",
+        )
+    ),
+)
+
+# %% [markdown] tags=["folded"]
+# ### Larger moduli and weaker supervision
+#
+# Both parts are learned in every row, and scored at L=24. The table gives each arm's *worst* seed.
+# Width, batch, steps and training lengths [change with $p$](#method). Wrong entries are those of the
+# snapped executor. Time is for training alone. Memory is the peak of the whole process, Python and torch included.
+
+# %%
+phases = controls.only("modulus_257_phase_*", "modulus_257")
+scale = (
+    controls.only("modulus_7", "modulus_11", "modulus_12")
+    + ours
+    + controls.only("modulus_61", "modulus_97")
+    + phases
+    + controls.only("final_query_*")
+)
+scale_labels = {
+    arm: f"p={s['modulus']}"
+    + (f", phase {phases.arms.index(arm) + 1}" if arm in phases.arms else "")
+    + (f", query only, batch {s['batch_size']}" if s["supervision"] == "final_query" else "")
+    for arm, s in scale.settings.items()
+}
+one_phase, largest, noisy, query_only = (
+    control.get(arm, nothing)
+    for arm in ("modulus_257_phase_1", "modulus_257", "final_query_batch_128", "final_query_p31")
+)
+at_257 = claim(
+    largest.min >= 0.99 and one_phase.max < 0.5,
+    f"""**At p=257 the recipe alone fails**, at {percent(one_phase)}. Two short phases more bring it
+    to {percent(largest)}, in {number(sum(phases.fact("cpu_seconds").values) / 60, 0)} CPU-minutes
+    for all three. Phase 2 has programs of one step, in which every state is alive, so that each of
+    the many constants gets a clean gradient. One step does not say which slot keeps which value,
+    and phase 3 restores that with programs of up to three. Each phase was chosen after a look at
+    the one before, on this one seed, so the row shows what is possible and is no tested recipe. It
+    has no certificate.""",
+    "",
+)
+from_queries = claim(
+    query_only.min >= 0.99 > noisy.min,
+    f"""**One query at the end of each program can be supervision enough** at p=31. That is more than
+    one answer: the target is the answer's exact distribution. Training also has programs of no
+    steps, which show the initializer alone, and keeps to two steps or fewer for its first half. It
+    takes more updates and a small entropy term. A first recipe ended at {each_seed(noisy)} percent.
+    A second, with twice the batch and half the longest program, ends at {each_seed(query_only)} on
+    the same seeds and evaluation programs. Training on sampled answers was not tried.""",
+    "",
+)
+display(
+    Table(summaries.by_modulus(scale, scale_labels), title="The worst seed at each size"),
+    Text(f"{scale.source}\n\n{at_257}\n\n{from_queries}"),
+)
+
+# %% [markdown] tags=["folded"]
+# ### Three programs, beside the original's MLP
+#
+# Each square is a belief at $p=31$, with A running down and B across. Blue is probability on a true
+# state, and orange is probability on a false one. Under each model lie its slots, one to a row:
+# P(A) on the left and P(B) on the right, faded by the slot's weight. `slots-p31` is the first seed
+# of the multilinear executor, and `slots-p31-mlp` that of the original's MLP; both are slotlib's
+# published models. The three programs are model-written illustrations, not samples.
+
+# %%
+shown = [name for name in ("slots-p31", "slots-p31-mlp") if name in published_models()]
+for program in (
+    "d=3; A=A+4; A%5=2; B=B+A",
+    "d=17; A=A+B; B=B-A; A=A-B; B%5=1",
+    "d=8; B%5=0; A=A-12; B=B+A; A%5=1; A=A+B",
+):
+    display(trace(program, *shown))
+
+# %% [markdown] tags=["folded"]
 # ### Method
 #
 # #### Task
@@ -786,7 +814,7 @@ display(
     ),
 )
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Results beside the original
 #
 # Belief mass on each stage's longest programs. The original ran one seed. Its figure is *in range*
@@ -816,7 +844,10 @@ cause = claim(
     another cause.""",
     "",
 )
-display(Table(beside), Text(f"{counts} {cause} {(smoke + pilot + main).source}"))
+display(
+    Table(beside, title="Belief mass, ours and as published"),
+    Text(f"{counts} {cause} {(smoke + pilot + main).source}"),
+)
 
 # %%
 in_float32 = controls.only("float32_pilot_neural")
@@ -833,35 +864,7 @@ Text(
     )
 )
 
-# %%
-display(*other_runs(sections, [*STAGES, "probes", "per_op", "per_op_tuning"]))
-
-# %% [markdown]
-# ### Interpretation
-
-# %%
-Text(
-    claim(
-        architecture and both_matter and sooner,
-        """The original's failures are real, but they are not a limit of learning. There are two, and
-        each has a cure that knows no arithmetic.
-
-        The first is the start. Slots must divide the states among themselves, and an MLP that fills
-        each slot alone has nothing to stop two of them from taking the same state. Normalizing over
-        slots does stop it.
-
-        The second is the step. A sum of two registers depends on both at once: neither alone says
-        anything about the result. A product has that interaction from the first update. An MLP must
-        build it from features that it adds, which takes longer but can be done: one with weights for
-        each operation got there. We did not train the original's MLP as long with our recipe, so we
-        cannot say whether it lacks those weights or only the training.
-
-        These are our readings of the controls above. The controls show which parts matter, and do
-        not prove why.""",
-    )
-)
-
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Departures from the original
 #
 # | what | the original | here |
@@ -875,24 +878,6 @@ Text(
 # | Slots | 11 unless given. | The modulus unless given. |
 # | Metrics | Mass, cross-entropy, top-1, purity and entropy. | Those, with KL, total variation, recall and weighted purity. |
 # | Arms | Twelve. | Those, the fully learned MLP at $p=31$, the multilinear executor and its controls. |
-#
-# ### Limits
-#
-# - The task suits slots: arithmetic moves each state to one state, and at most $p$ are ever possible.
-#   A noisy step, or a belief that can grow, would break the one-state-a-slot reading.
-# - The instructions arrive parsed, and each constant has a learned row of its own. A constant, or a
-#   modulus, that training never showed is beyond the model.
-# - The certificate is for the snapped executor. The soft one is only measured, on sampled programs,
-#   and [loses true states](#idle_steps) when one clue is repeated hundreds of times.
-# - The headline model saw every pair (A, B) in training. The evidence for a rule is from two seeds
-#   an arm, with oracle slots.
-# - The MLPs and the GRU got the search over rates shown above, and at least the CPU time of the multilinear
-#   executor. Its starting recipe came from earlier trials, and they had no such head start. The
-#   GRU's best rate was the highest tried.
-# - The longer run of the per-operation MLP has one seed and one budget, so we do not know how reliably
-#   or how soon it gets there. It had no test of held-out pairs, idle steps or larger moduli.
-# - Intervals rest on a handful of seeds, and some controls have one or two.
-# - Our runs used a CPU. The CUDA path has never run on a GPU.
 #
 # ### How to rerun
 #

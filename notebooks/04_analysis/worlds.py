@@ -18,7 +18,6 @@ from IPython.display import display
 import slotlib
 from slotlib.report import (
     Finding,
-    Headlines,
     Table,
     Text,
     audit_tables,
@@ -29,7 +28,8 @@ from slotlib.report import (
     percent,
 )
 from slotlib.studies.worlds.report import figures, tables
-from slotlib.studies.worlds.report.highlights import LONGEST
+from slotlib.studies.worlds.report.highlights import LONGEST, finding
+from slotlib.studies.worlds.report.model_diagram import LEARNER
 from slotlib.studies.worlds.report.tables import accuracy, all_certified, certified_count
 
 sections = slotlib.load_results("worlds", out)
@@ -50,37 +50,20 @@ slower = tables.over_lstar(machines, "cpu_seconds", "cpu_seconds")
 #
 # **The question.** Can such a model be learned for any small world, with no tuning by its user?
 
+# %% [markdown]
+# ### The finding
+
 # %%
-Headlines(
-    [
-        (certified_count(every), f"runs are certified, on {len(every.arms)} worlds"),
-        (
-            f"{len(exact['lstm'])} of {len(compared)}",
-            f"worlds on which an LSTM, with at least our CPU time, makes no error at length {LONGEST:,}",
-        ),
-        (
-            f"{number(slower.median(), 0)} times",
-            "the CPU time of the classical algorithm L*, on the median state machine",
-        ),
-    ]
-)
+Text(finding(sections))
 
 # %% [markdown]
-# ### A worked example
-#
-# Modulo 5, the program `A=?; B=multiply(A,A)` starts with A unknown. The model keeps a slot for each
-# of the five starts, with a distribution for each register. The step reads its operands'
-# distributions $y$ and $z$, and writes $\mathrm{softmax}(((yU) \odot (zV))\,W)$ to B. The matrices
-# $U$, $V$ and $W$ are learned for each operation. B ends as 0 in one slot, 1 in two, and 4 in two.
-#
-# The **snapped** model takes its likeliest value at every step. A step reads only values, so if all
-# 25 entries of each table are right, every program is. That check is the certificate.
-#
-# For a state machine, the model is a hidden Markov model whose transitions depend on the input. It
-# sees inputs and outputs, and never the machine's states. The certifier searches all pairs of states
-# for an input on which the two machines differ. That is a **counterexample**, and finding none is the proof.
-#
-# ### Findings at a glance
+# ### The model
+
+# %%
+LEARNER
+
+# %% [markdown]
+# ### The evidence
 
 # %%
 late = [
@@ -98,19 +81,15 @@ Finding(
     figure=figures.time_to_certify(built_in),
     how_to_read="""The time is that of one thread, and includes the checks. S5 is the group of the 120
     permutations of five things. A *random* world has five registers, random tables that merge states,
-    and noisy clues. The last four are regular languages.""",
+    and noisy clues. Parity and the three below it are regular languages.""",
     takeaway=f"""From single steps, mod 31 takes {tables.seconds(main.only("mod31"))} seconds by seed,
     and mod 1,009 takes {tables.seconds(large.only("mod1009"))}. From the last value of a program alone,
-    mod 31 takes {tables.seconds(main.only("mod31_last"))}. The regular languages show only the last label
+    mod 31 takes {tables.seconds(main.only("mod31_last"))} seconds. The regular languages show only the last label
     of a random word, and give no counterexamples. Of them, modular arithmetic takes
     {tables.seconds(main.only("modular_arithmetic"))}.""",
     data=tables.certificates(built_in),
-    source=built_in.source,
+    source=built_in,
 )
-
-# %% [markdown]
-# A model that is shown every entry could simply store the tables, and most of ours have the parameters
-# to. So we hid half of each table.
 
 # %%
 VALUES = 97
@@ -126,13 +105,14 @@ Finding(
         "Entries that were never seen",
     ),
     figure=figures.unseen_entries(halves, VALUES),
-    how_to_read="""Each seed hides another half. No certifier helps or stops these runs. A random table has
+    how_to_read="""A model that is shown every entry could simply store the tables, and most of ours have the parameters
+    to. So each seed hides another half of each table. No certifier helps or stops these runs. A random table has
     no rule, so a score above chance there would mean a leak.""",
     takeaway=f"""Modulo 97, the unseen entries are {each_seed(rule)}% right by seed. In random tables they
     are {percent(chance)} right, where chance is {percent(1 / VALUES)}. The model is too narrow to store
     all of those: it gets {percent(tables.entries_right(main.only("random97_half"), "seen"))} of their seen half.""",
     data=tables.entries(halves),
-    source=halves.source,
+    source=halves,
 )
 
 # %%
@@ -156,8 +136,12 @@ Finding(
     the states and leave {percent(last.doubt.mean())} doubt. Without sharpening the distance reaches
     {number(distances.unsharpened.max(), 2)}, so the soft model needs it.""",
     data=distances,
-    source=noisy.source,
+    source=noisy,
+    folded=True,
 )
+
+# %% [markdown]
+# ### The strongest control
 
 # %%
 shown = ["mod31", "S5", "parity", "cycle_navigation", "modular_arithmetic", "mosquitto"]
@@ -186,32 +170,15 @@ Finding(
     longer. DeltaNet is a linear recurrent layer, here allowed negative eigenvalues.""",
     takeaway=f"""At length {LONGEST:,}, no seed makes an error on {len(exact["lstm"])} of {len(compared)} worlds
     for the LSTM, {len(exact["deltanet"])} for DeltaNet and {len(exact["transformer"])} for the transformer.
-    On {len(trivial)} of those worlds a guess with no memory does the same. Ours needs its sharpening: without
-    it, the worst run falls to {percent(unsharpened.min)}.
+    On {len(trivial)} of those worlds a guess with no memory does the same. Ours needs its logits scaled up after training: without
+    that, the worst run falls to {percent(unsharpened.min)}.
 
     These budgets are small. With 100 seconds, the LSTM's scores at lengths 40 and {LONGEST:,} are:
     {with_more_time}. Ours has the form of the problem built in, and the controls do not.""",
     data=tables.by_length(
         controls.only(*(tables.arm_of(w, m) for w in shown for m in tables.MODELS))
     ),
-    source=controls.source,
-)
-
-# %%
-both = controls + large
-display(
-    Text(f"These are all the worlds at length {LONGEST:,}. Mod 1,009 has one seed."),
-    Table(tables.beside_controls(both, LONGEST)),
-    Table(tables.beside_controls(both, 40), "The same at length 40"),
-    Table(
-        tables.beside_controls(controls.only("mod31*", "S5*", "mod257*"), 2), "Tables at length 2"
-    ),
-    Table(tables.budgets(both), "Each model's time, examples and size"),
-    Text(
-        """A long random input soon ends in a protocol's closed state, where any model is right. So here a
-        test word is a shortest way to a random state and four more inputs, and every output must be right."""
-    ),
-    Table(tables.tours(controls, machines.arms)),
+    source=controls,
 )
 
 # %%
@@ -238,7 +205,56 @@ Finding(
     {certified_count(others)} runs are certified.
     {claim(bool(unfinished), f"Time ran out on {', '.join(unfinished)}.", "")}""",
     data=tables.beside_lstar(machines),
-    source=machines.source,
+    source=machines,
+    folded=True,
+)
+
+# %% [markdown]
+# ### Limits
+#
+# - The certifier needs the whole world, so it cannot check a black box. It speaks of the snapped model.
+# - We designed the learners on these built-in worlds and on most of the eight machines, over many more
+#   trials than the controls had. Only the other machines are a fresh test.
+# - Modulo a prime, multiplying by zero wipes out an earlier error, which flatters accuracy on long inputs.
+#   S5 has no such step.
+# - The controls predict one value, and hold no belief, so they were not run on the worlds with clues.
+# - The limits are in CPU time, so on a slower processor a run near its limit may end uncertified.
+
+# %%
+known = {"main", "large", "machines", "other_machines", "controls", "tuning", "ablations", "pilot"}
+display(*other_runs(sections, known))
+
+# %% [markdown] tags=["folded"]
+# ### A worked example
+#
+# Modulo 5, the program `A=?; B=multiply(A,A)` starts with A unknown. The model keeps a slot for each
+# of the five starts, with a distribution for each register. The step reads its operands'
+# distributions $y$ and $z$, and writes $\mathrm{softmax}(((yU) \odot (zV))\,W)$ to B. The matrices
+# $U$, $V$ and $W$ are learned for each operation. B ends as 0 in one slot, 1 in two, and 4 in two.
+#
+# Once snapped, a step reads only values, so if all
+# 25 entries of each table are right, every program is. That check is the certificate.
+
+# %% [markdown] tags=["folded"]
+# ### Every world, and what the learner needs
+
+# %%
+both = controls + large
+display(
+    Table(
+        tables.beside_controls(both, LONGEST),
+        title=f"All the worlds at length {LONGEST:,}. Mod 1,009 has one seed.",
+    ),
+    Table(tables.beside_controls(both, 40), "The same at length 40"),
+    Table(
+        tables.beside_controls(controls.only("mod31*", "S5*", "mod257*"), 2), "Tables at length 2"
+    ),
+    Table(tables.budgets(both), "Each model's time, examples and size"),
+    Text(
+        """A long random input soon ends in a protocol's closed state, where any model is right. So here a
+        test word is a shortest way to a random state and four more inputs, and every output must be right."""
+    ),
+    Table(tables.tours(controls, machines.arms), title="Test words that are right"),
 )
 
 # %%
@@ -251,10 +267,10 @@ display(
         certified in {certified_count(plain)} runs of 30 seconds. With random words only, and no
         counterexamples, ours is certified in {certified_count(passive)}."""
     ),
-    Table(tables.ablated(ablations, machines)),
+    Table(tables.ablated(ablations, machines), title="The learner with a part left out"),
 )
 
-# %% [markdown]
+# %% [markdown] tags=["folded"]
 # ### Method
 #
 # **Registers.** Which registers a step reads and writes is built in, and what an operation does is
@@ -276,7 +292,7 @@ display(
 #
 # ### Ours beside the published figures
 #
-# The four regular languages are from Delétang et al., "Neural Networks and the Chomsky Hierarchy". The
+# The four regular languages are from Delétang et al., "Neural Networks and the Chomsky Hierarchy" ([arXiv:2207.02098](https://arxiv.org/abs/2207.02098)). The
 # published means are from the table of IBM's PD-SSM, a sparse state-space model, and come with no proof.
 # Both train to length 40, but our controls have only seconds, so this is no test of those figures.
 
@@ -285,20 +301,8 @@ display(
     Table(tables.beside_published(controls)),
     Table(tables.tuned(sections["tuning"]), "The controls' validation scores"),
 )
-known = {"main", "large", "machines", "other_machines", "controls", "tuning", "ablations", "pilot"}
-display(*other_runs(sections, known))
 
-# %% [markdown]
-# ### Limits
-#
-# - The certifier needs the whole world, so it cannot check a black box. It speaks of the snapped model.
-# - We designed the learners on these built-in worlds and on most of the eight machines, over many more
-#   trials than the controls had. Only the other machines are a fresh test.
-# - Modulo a prime, multiplying by zero wipes out an earlier error, which flatters accuracy on long inputs.
-#   S5 has no such step.
-# - The controls predict one value, and hold no belief, so they were not run on the worlds with clues.
-# - The limits are in CPU time, so on a slower processor a run near its limit may end uncertified.
-#
+# %% [markdown] tags=["folded"]
 # ### How to rerun
 #
 # `docs/worlds.md` says where to get the machines. They are the AALpy project's, under the MIT licence.

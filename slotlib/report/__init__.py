@@ -19,9 +19,10 @@ from ..lab import (
     percent_interval,
     published_models,
 )
-from . import plots
+from . import diagram, plots
 from .chapter import audit_tables, other_runs
 from .curves import training_curves
+from .diagram import Diagram
 from .highlights import PASS_MARK, Summary, Trial, passes, trial_table
 from .prose import Finding, Headlines, Text, claim
 from .scoreboard import Claim, Scoreboard, share
@@ -30,6 +31,7 @@ __all__ = [
     "MISSING",
     "PASS_MARK",
     "Claim",
+    "Diagram",
     "Estimate",
     "Finding",
     "Headlines",
@@ -44,6 +46,7 @@ __all__ = [
     "bootstrap_over_examples",
     "claim",
     "counted",
+    "diagram",
     "difference",
     "each_seed",
     "escape_markdown",

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..lab.results.display import Table, embedded, escape_markdown, percent, svg_uri
+from ..lab.results.display import Table, percent
 from ..lab.results.stats import Estimate
+from ..lab.results.stored import Results
+from .exhibit import Exhibit
 from .markup import to_html
 from .prose import Text
 
@@ -22,30 +24,32 @@ PASS_MARK, UNMEASURED = 0.9, Estimate(())
 
 @dataclass(frozen=True)
 class Summary:
-    """`evidence` names a `Finding` of the study's chapter."""
+    """A card on the opening page, so `finding` is a line or two and `figure` is small.
+
+    `evidence` names a `Finding` of the study's chapter, and `runs` are those in the figure.
+    """
 
     question: str
     finding: str
     figure: "Figure"
     caption: str
     evidence: str
+    runs: Results | None = None
 
     @cached_property
-    def _drawn(self) -> str:
-        return svg_uri(self.figure)
+    def _exhibit(self) -> Exhibit:
+        command = "\n".join(self.runs.commands) if self.runs else ""
+        name = f"{self.evidence}_in_brief"
+        return Exhibit(name, self.figure, self.caption, self.caption, command)
 
     def _repr_html_(self) -> str:
         text = to_html(f"{Text(self.finding)._repr_markdown_()} [More](#{self.evidence})")
-        return (
-            f'<section class="summary"><h4>{html.escape(self.question)}</h4>{text}'
-            f"<figure>{embedded(self._drawn, self.caption)}"
-            f"<figcaption>{html.escape(self.caption)}</figcaption></figure></section>"
-        )
+        title = f"<h4>{html.escape(self.question)}</h4>"
+        return f'<section class="summary">{title}{text}{self._exhibit.html()}</section>'
 
     def _repr_markdown_(self) -> str:
         parts = [f"#### {self.question}", Text(self.finding)._repr_markdown_()]
-        figure = f"![{self.evidence}_in_brief]({self._drawn})"
-        return "\n\n".join([*parts, figure, escape_markdown(self.caption)])
+        return "\n\n".join([*parts, self._exhibit.markdown()])
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ def passes(estimate: Estimate) -> bool:
     return estimate.mean >= PASS_MARK
 
 
-def trial_table(trials: Sequence[Trial]) -> Table:
+def trial_table(trials: Sequence[Trial], title: str = "") -> Table:
     """The mean over seeds decides, and the lowest seed stands beside it."""
 
     def cell(estimate: Estimate) -> str:
@@ -77,4 +81,4 @@ def trial_table(trials: Sequence[Trial]) -> Table:
         for trial in trials
         if len(trial.computes)
     )
-    return Table(rows.loc[:, (rows != "").any()])
+    return Table(rows.loc[:, (rows != "").any()], title=title)

@@ -1,30 +1,33 @@
-"""A report as Markdown files, with each embedded figure as a file beside them."""
+"""A report as Markdown files, with each embedded figure and its numbers as files beside them."""
 
 import base64
 import re
 from collections.abc import Mapping
 
 PAPER, CHAPTERS = "paper.md", "chapters"
-FIGURE = re.compile(r"!\[([^\]\n]*)\]\(data:image/(svg|png|jpeg)(?:\+xml)?;base64,([^)]+)\)")
+EMBEDDED = re.compile(
+    r"(!?)\[([^\]\n]*)\]\(data:(?:image|text)/(svg|png|jpeg|csv)(?:\+xml)?;base64,([^)]+)\)"
+)
 
 
-def first_figure(markdown: str) -> bytes | None:
-    found = FIGURE.search(markdown)
-    return base64.b64decode(found[3]) if found else None
+def figure_named(name: str, markdown: str) -> bytes | None:
+    found = (each for each in EMBEDDED.finditer(markdown) if each[1] and each[2] == name)
+    return next((base64.b64decode(each[4]) for each in found), None)
 
 
 def _with_figures(name: str, markdown: str) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
 
     def extract(match: re.Match[str]) -> str:
-        stem, data = re.sub(r"[^\w-]+", "_", match[1])[:80] or "figure", base64.b64decode(match[3])
-        path, count = f"figures/{stem}.{match[2]}", 1
+        shown, title, kind, data = match[1], match[2], match[3], base64.b64decode(match[4])
+        stem = re.sub(r"[^\w-]+", "_", title)[:80] or "figure"
+        path, count = f"figures/{stem}.{kind}", 1
         while files.setdefault(path, data) != data:
             count += 1
-            path = f"figures/{stem}_{count}.{match[2]}"
-        return f"![{match[1]}]({path})"
+            path = f"figures/{stem}_{count}.{kind}"
+        return f"![{title}]({path})" if shown else f"[{path}]({path})"
 
-    text = FIGURE.sub(extract, markdown) + "\n"
+    text = EMBEDDED.sub(extract, markdown) + "\n"
     return {name: text.encode("utf-8", "replace"), **files}
 
 

@@ -1,36 +1,35 @@
-"""Markdown to HTML, with the maths drawn at build time so that a page needs no font or script."""
+"""Markdown to HTML. Formulas become MathML, so that a page needs no script for them."""
 
-import base64
 import html
 import re
 from functools import cache
 from typing import Any
+from xml.etree.ElementTree import tostring
 
+from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from ..lab.errors import BadInput
 
-EM = 24
+# With these, a formula could run a script or ask the network.
+ACTIVE_ATTRIBUTES = ("href", "style", "src")
 
 
 def draw_maths(latex: str, display: bool) -> str:
-    import ziamath
-    from latex2mathml.converter import convert
-
     try:
-        # Both libraries would print an unknown macro as text.
-        if unknown := re.search(r"\\[A-Za-z]+", convert(latex)):
+        formula = convert_to_element(latex, display="block" if display else "inline")
+        # The library would print an unknown macro as text.
+        if unknown := re.search(r"\\[A-Za-z]+", "".join(formula.itertext())):
             raise ValueError(f"unknown macro {unknown[0]}")
-        drawing = ziamath.Latex(latex, size=EM, inline=not display)
     except Exception as error:
         cause = str(error) or type(error).__name__
         raise BadInput(f"cannot draw the formula ${latex}$: {cause}") from None
-    svg = drawing.svg()
-    _, top, _, height = map(float, re.findall(r'viewBox="([^"]+)"', svg)[0].split())
-    style = f"height:{height / EM:.3f}em;vertical-align:{-(top + height) / EM:.3f}em"
-    source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-    return f'<img class="maths" alt="{html.escape(latex)}" style="{style}" src="{source}">'
+    for part in formula.iter():
+        part.text = part.text and html.unescape(part.text)
+        part.attrib = {k: v for k, v in part.attrib.items() if k not in ACTIVE_ATTRIBUTES}
+    formula.set("alttext", latex)
+    return tostring(formula, encoding="unicode", short_empty_elements=False)
 
 
 @cache

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .markup import to_html
+from .outline import FOLDED
 
 IMAGE_TYPES = ("image/svg+xml", "image/png", "image/jpeg")
 STYLE = re.compile(r"<style.*?</style>", re.S)
@@ -40,6 +41,7 @@ def _shown(data: Mapping[str, str]) -> Block:
 def blocks(notebook: Any) -> Iterator[Block]:
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            yield Block(to_html(cell.source), cell.source)
+            page, folds = to_html(cell.source), "folded" in cell.metadata.get("tags", ())
+            yield Block(page.replace("<h3>", FOLDED) if folds else page, cell.source)
         for output in cell.get("outputs", []):
             yield _shown(output.get("data", {}))

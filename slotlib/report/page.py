@@ -11,26 +11,14 @@ from jinja2 import Environment, FileSystemLoader
 
 from .. import __version__
 from ..lab.files import FORMAT_VERSION
+from .outline import outlined
 
 
-def _with_anchors(body: str) -> tuple[str, list[dict[str, Any]]]:
-    contents: list[dict[str, Any]] = []
-
-    def anchor(match: re.Match[str]) -> str:
-        title = html.unescape(re.sub(r"<[^>]+>", "", match[2]))
-        slug = re.sub(r"\W+", "-", title.lower()).strip("-")
-        while any(entry["slug"] == slug for entry in contents):
-            slug += "-"
-        contents.append({"level": int(match[1]), "title": title, "slug": slug})
-        return f'<h{match[1]} id="{slug}">{match[2]}</h{match[1]}>'
-
-    return re.sub(r"<h([23])>(.*?)</h\1>", anchor, body), contents
-
-
-def render_page(body: str, manifest: dict[str, Any], stages: str = "") -> str:
-    body, contents = _with_anchors(body)
-    opening, heading, rest = body.partition("<h2 ")
+def render_page(body: str, manifest: dict[str, Any], stages: str = "", date: str = "") -> str:
     title = re.search(r"<h1>(.*?)</h1>", body)
+    body, contents = outlined(body)
+    starts_with_title = body.lstrip().startswith('<div class="heading level1">')
+    opening, end_of_title, rest = body.partition("</div>") if starts_with_title else ("", "", body)
     figures = body.count("<img ")
     stamped = {"format": FORMAT_VERSION, "figures": figures, **manifest}
     templates = Environment(
@@ -39,8 +27,9 @@ def render_page(body: str, manifest: dict[str, Any], stages: str = "") -> str:
     page = templates.get_template("report.html").render(
         title=html.unescape(title[1]) if title else "slotlib",
         stages=stages,
-        opening=opening,
-        body=heading + rest,
+        opening=opening + end_of_title,
+        body=rest,
+        date=date,
         contents=contents,
         version=__version__,
     )

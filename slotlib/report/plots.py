@@ -1,7 +1,8 @@
 """One plotting style. Figures are narrow, so that their text is legible on a phone."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..lab.results.display import svg
+from ..lab.results.display import percent, svg
 from ..lab.results.stats import Estimate
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -24,8 +25,11 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
 )
 INK, GREY = "#222222", "#777777"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
+BROWN, PURPLE, OLIVE, TEAL, WINE = "#8C510A", "#6A3D9A", "#999933", "#44AA99", "#882255"
+# For a bar whose name stands beside it, and which has no colour of its own.
+NEUTRAL = "#B8BEC4"
 MARKERS = "osD^v<>P"
-WIDTH, FONT = 5.8, 10.5
+WIDTH, SMALL_WIDTH, FONT = 5.8, 3.7, 10.5
 ORIGINAL_MARK: dict[str, Any] = {
     "marker": "x",
     "linestyle": "none",
@@ -53,6 +57,13 @@ def new_figure(
         axes.grid(color="#e8e8e8")
         axes.set_axisbelow(True)
     return figure, panels
+
+
+def colours(names: Iterable[str], known: Mapping[str, str]) -> dict[str, str]:
+    """A known method keeps its colour in every figure, and no other borrows it."""
+    every = (*PALETTE, BROWN, PURPLE, OLIVE, TEAL, WINE)
+    spare = cycle([colour for colour in every if colour not in known.values()] or every)
+    return {name: known.get(name) or next(spare) for name in dict.fromkeys(names)}
 
 
 def label_axes(axes: Axes, x: str = "", y: str = "") -> None:
@@ -95,10 +106,12 @@ def seed_line(
     means = np.array([estimate.mean for estimate in estimates.values()])
     margins = np.nan_to_num([estimate.margin for estimate in estimates.values()]) * band
     axes.fill_between(
-        list(estimates), means - margins, means + margins, color=colour, alpha=0.15, lw=0
-    )
+        list(estimates), means - margins, means + margins, color=colour, alpha=0.15, lw=0,
+        label=f"_{label}, 95% interval",
+    )  # fmt: skip
     if marker:
-        axes.plot(rows[x], rows[y], ".", color=colour, markersize=3.5, alpha=0.6)
+        each = f"_{label}, one seed"
+        axes.plot(rows[x], rows[y], ".", color=colour, markersize=3.5, alpha=0.6, label=each)
     axes.plot(list(estimates), means, color=colour, marker=marker, markersize=4.5, label=label)
 
 
@@ -114,8 +127,9 @@ def seed_bars(
     rows = np.arange(len(bars))
     margins = np.nan_to_num([estimate.margin for estimate in bars.values()])
     means = [estimate.mean for estimate in bars.values()]
-    axes.barh(rows, means, 0.66, color=colours, alpha=0.55)
-    axes.errorbar(means, rows, xerr=margins, fmt="none", ecolor=INK, elinewidth=1, capsize=2)
+    axes.barh(rows, means, 0.66, color=colours, alpha=0.55, label="_mean")
+    whiskers: dict[str, Any] = {"fmt": "none", "ecolor": INK, "elinewidth": 1, "capsize": 2}
+    axes.errorbar(means, rows, xerr=margins, label="_95% interval", **whiskers)
     for row, estimate in zip(rows, bars.values(), strict=True):
         offsets = np.linspace(-0.22, 0.22, len(estimate) + 2)[1:-1]
         axes.plot(estimate.values, row + offsets, ".", color=INK, markersize=4, label="one seed")
@@ -127,3 +141,27 @@ def seed_bars(
     axes.set_ylim(max(1, len(bars)) - 0.4, -0.6)
     axes.grid(False, axis="y")
     percent_axis(axes, "x")
+
+
+def small_bars(
+    bars: Mapping[str, tuple[Estimate, str]], unit: str, written: Callable[[float], str] = percent
+) -> Figure:
+    """For a `Summary`: each name's estimate and colour, with its mean written beside the bar."""
+    figure, (axes,) = new_figure(0.2 + 0.25 * len(bars))
+    figure.set_figwidth(SMALL_WIDTH)
+    rows, small = np.arange(len(bars)), FONT - 1.5
+    for row, (estimate, colour) in enumerate(bars.values()):
+        axes.barh(row, estimate.mean, 0.7, color=colour, alpha=0.55, label="_mean")
+        seeds = estimate.values if len(estimate) > 1 else ()
+        axes.plot(seeds, [row] * len(seeds), ".", color=INK, markersize=3, label="_one seed")
+        end = (estimate.max if len(estimate) else 0, row)
+        axes.annotate(written(estimate.mean), end, (4, -3), textcoords="offset points", size=small)
+    axes.set_yticks(rows, list(bars), fontsize=small)
+    axes.set_ylim(len(bars) - 0.45, -0.55)
+    axes.set_xlim(0, 1.45 * max((e.max for e, _ in bars.values() if e.max > 0), default=1))
+    axes.set_xticks([])
+    axes.set_xlabel(unit, fontsize=small, labelpad=1, loc="right")
+    axes.tick_params(length=0)
+    axes.spines["bottom"].set_visible(False)
+    axes.grid(False)
+    return figure

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..lab.results.display import Table, embedded, escape_markdown, svg_uri
+from ..lab.results.display import Table, escape_markdown
+from ..lab.results.stored import Results
+from .exhibit import Exhibit, provenance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,42 +36,54 @@ class Text:
 
 @dataclass(frozen=True)
 class Finding:
-    """A figure under a title that states its finding. `name` is its file name and its anchor."""
+    """A figure under a title that states its finding. `name` is its file name and its anchor.
+
+    The plotted numbers are read from the figure; `data` is a further table. `source` is the runs
+    that it shows, or a sentence on them, and then `command` says how to make them again. A `folded`
+    one shows only its title until it is opened.
+    """
 
     name: str
     title: str
     figure: "Figure"
     how_to_read: str
     takeaway: str
-    data: pd.DataFrame
-    source: str = ""
+    data: pd.DataFrame | None = None
+    source: str | Results = ""
+    command: str = ""
+    folded: bool = False
 
     def __repr__(self) -> str:
         return self.title
 
     @cached_property
-    def _drawn(self) -> str:
-        return svg_uri(self.figure)
+    def _exhibit(self) -> Exhibit:
+        return Exhibit(self.name, self.figure, self.title, *provenance(self.source, self.command))
 
     def _notes(self) -> str:
         notes = f"**How to read it.** {self.how_to_read}\n\n**Takeaway.** {self.takeaway}"
         return Text(notes)._repr_markdown_()
 
+    def _table(self) -> Table:
+        if self.data is None:
+            return Table(self._exhibit.table, "The plotted numbers")
+        return Table(self.data, "More numbers from these runs")
+
     def _repr_html_(self) -> str:
         from .markup import to_html
 
-        return (
-            f'<section class="finding" id="{html.escape(self.name)}">'
-            f"<h4>{html.escape(self.title)}</h4>"
-            f"<figure>{embedded(self._drawn, self.title)}"
-            f"<figcaption>{html.escape(self.source)}</figcaption></figure>"
-            f"{to_html(self._notes())}{Table(self.data, 'Data table')._repr_html_()}</section>"
-        )
+        name = html.escape(self.name)
+        title = f'<h4 data-link="{name}">{html.escape(self.title)}</h4>'
+        body = self._exhibit.html() + to_html(self._notes()) + self._table()._repr_html_()
+        if self.folded:
+            return (
+                f'<details class="finding" id="{name}"><summary>{title}</summary>{body}</details>'
+            )
+        return f'<section class="finding" id="{name}">{title}{body}</section>'
 
     def _repr_markdown_(self) -> str:
-        parts = [f"#### {escape_markdown(self.title)}", f"![{self.name}]({self._drawn})"]
-        parts += [escape_markdown(self.source), self._notes(), Table(self.data)._repr_markdown_()]
-        return "\n\n".join(parts)
+        parts = [f"#### {escape_markdown(self.title)}", self._exhibit.markdown(), self._notes()]
+        return "\n\n".join([*parts, Table(self._table().frame)._repr_markdown_()])
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ VERDICTS = REPRODUCED, NOT_REPRODUCED, UNCLEAR, NOT_TESTED = (
     "unclear",
     "not tested",
 )
+STYLES = dict(zip(VERDICTS, ("yes", "no", "unclear", "untested"), strict=True))
 
 
 @dataclass(frozen=True)
@@ -53,21 +54,42 @@ def share(estimate: Estimate) -> str:
 
 
 @dataclass(frozen=True)
+class Tally:
+    """How many claims got each verdict."""
+
+    counts: Counter[str]
+
+    def _repr_markdown_(self) -> str:
+        parts = (f"{self.counts[name]} {name}" for name in VERDICTS)
+        return f"Of {self.counts.total()} published claims: {', '.join(parts)}."
+
+    def _repr_html_(self) -> str:
+        shares = "".join(
+            f'<b class="{STYLES[name]}" style="flex:{count}" title="{name}">{count}</b>'
+            for name in VERDICTS
+            if (count := self.counts[name])
+        )
+        bar = f'<div class="tally" aria-hidden="true">{shares}</div>'
+        return f"<p><strong>{self._repr_markdown_()}</strong></p>{bar}"
+
+
+@dataclass(frozen=True)
 class Scoreboard:
     by_study: Mapping[str, Sequence[Claim]]
 
+    def tally(self, *studies: str) -> Tally:
+        """Of those studies, or else of all."""
+        chosen = studies or self.by_study
+        return Tally(Counter(claim.verdict for name in chosen for claim in self.by_study[name]))
+
     def _tally(self, *studies: str) -> str:
-        counts = Counter(
-            c.verdict for name in studies or self.by_study for c in self.by_study[name]
-        )
-        parts = (f"{counts[name]} {name}" for name in VERDICTS)
-        return f"Of {counts.total()} published claims: {', '.join(parts)}."
+        return self.tally(*studies)._repr_markdown_()
 
     @staticmethod
     def _row(claim: Claim) -> str:
         link = f' <a href="#{html.escape(claim.evidence)}">Evidence</a>' if claim.evidence else ""
         ours = f" Here: {html.escape(claim.ours)}.{link}" if claim.ours else ""
-        kind = ("yes", "no", "unclear", "untested")[VERDICTS.index(claim.verdict)]
+        kind = STYLES[claim.verdict]
         return (
             f'<li><b class="{kind}">{claim.verdict}</b><div>{html.escape(claim.text)}'
             f"<small>Published: {html.escape(claim.published)}.{ours}</small></div></li>"

@@ -22,11 +22,11 @@ from ..lab.running import notebooks
 from ..lab.running.notebooks import WorkspaceKernel
 from ..lab.settings.params import STAGES
 from ..lab.settings.study import Study
-from .markdown import first_figure, markdown_files
+from .markdown import figure_named, markdown_files
 from .outputs import Block, blocks
 from .page import render_page
 
-HEADLINE = "headline.svg"
+HEADLINE, HEADLINE_FIGURE = "headline.svg", "long_programs"
 ChapterCache = dict[str, list[Block]]
 
 
@@ -120,8 +120,8 @@ def write_report(
     cache: ChapterCache | None = None,
     local: bool = False,
 ) -> Path:
-    """Reports on the runs in `out`. With None, on the published ones, as the page and its first
-    figure alone, which the README shows. A `local` report has none of slotlib's own results.
+    """Reports on the runs in `out`. With None, on the published ones, as the page and the one
+    figure that the README shows. A `local` report has none of slotlib's own results.
 
     `coming` names the stages still to run. Calls that share a `cache` execute a study's chapter
     again only if its runs have changed.
@@ -139,7 +139,7 @@ def write_report(
         for name, own in shown.items()
     }
     if out is None:
-        figure = first_figure(markdown["overview"])
+        figure = figure_named(HEADLINE_FIGURE, "".join(markdown.values()))
         files = {HEADLINE: figure} if figure else {}
     else:
         files = markdown_files(markdown) | _exports(sections)
@@ -150,5 +150,6 @@ def write_report(
     manifest = {"inputs": inputs, "chapters": sources, "files": described, "local": local}
     body = "\n".join(block.html for own in shown.values() for block in own)
     stages = _stages_held([] if local else sections, coming)
-    write_text(target / REPORT, render_page(body, manifest, stages))
+    finished = (run.record["finished"] for found in sections for run in found.everything.runs)
+    write_text(target / REPORT, render_page(body, manifest, stages, max(finished, default="")[:10]))
     return target / REPORT

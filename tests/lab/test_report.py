@@ -43,7 +43,7 @@ def test_the_files_beside_the_report(out):
     paper = (out / "paper.md").read_text(encoding="utf-8")
     for name in FIGURES.split():
         assert f"(figures/{name}.svg)" in paper
-        assert (out / "figures" / f"{name}.svg").exists()
+        assert all((out / "figures" / f"{name}.{kind}").exists() for kind in ("svg", "csv"))
 
 
 def test_other_results_leave_no_finding_standing(out):
@@ -102,11 +102,12 @@ def test_the_page_in_a_browser(browser, out, width, committed):
     page.goto(address)
     assert (len([url for url in requests if not url.startswith("data:")]), errors) == (1, [])
     assert page.locator("img.plot").count() >= 8
-    assert page.locator("img.maths").count() > 0
+    assert page.locator("math").count() > 0
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     links = "[...document.querySelectorAll('a[href^=\"#\"]')]"
     assert page.evaluate(f"{links}.every(a => document.getElementById(a.hash.slice(1)))")
+    page.get_by_role("heading", name="Three programs").click()
     stepper = page.locator(".stepper").first
     stepper.get_by_role("button", name="Next").click()
     assert stepper.locator(".frame:visible").inner_text().startswith("Step 1")
@@ -115,11 +116,12 @@ def test_the_page_in_a_browser(browser, out, width, committed):
 def test_the_page_without_javascript_shows_every_step(browser):
     page = browser.new_context(java_script_enabled=False).new_page()
     page.goto(PUBLISHED_REPORT.as_uri())
+    page.get_by_role("heading", name="Three programs").click()
     assert page.locator(".frame:visible").count() == page.locator(".frame").count() > 0
 
 
 def test_an_unknown_macro_fails_the_build():
-    assert 'class="maths"' in to_html(r"$\sum_s w_s$")
+    assert "<msub><mo>∑</mo>" in to_html(r"$\sum_s w_s$")
     with pytest.raises(BadInput, match="unknown macro"):
         to_html(r"$\nosuchmacro{x}$")
 
@@ -128,3 +130,9 @@ def test_text_stays_text():
     table = Table(pd.DataFrame({"<script>": ["<script>"]}))
     for page in (table._repr_html_(), to_html(table._repr_markdown_()), to_html("<script>")):
         assert "<script>" not in page
+
+
+def test_a_formula_runs_no_script():
+    page = to_html(r"$\text{<script>&lt;b&gt;} \href{javascript:x}{y} \style{color:red}{z}$")
+    inside = page.partition("</math>")[0].partition("<mrow>")[2]
+    assert not any(part in inside for part in ("<script", "<b>", "href", "style"))

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MISSING = "n/a"
+SPARE = re.compile(r"(?<=\.\d\d)\d+")
+# Figures are laid out in DejaVu Sans, and Verdana has nearly its widths.
+DEFAULT_FONTS, FONTS = re.compile(r"'DejaVu Sans', [^;\"]*"), "'DejaVu Sans',Verdana,sans-serif"
 
 
 def number(value: float, digits: int = 1) -> str:
@@ -68,10 +71,11 @@ def _cell(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """With `folded`, the HTML starts closed under that label."""
+    """With `folded`, the HTML starts closed under that label. An open table can have a `title`."""
 
     frame: pd.DataFrame
     folded: str = ""
+    title: str = ""
 
     def _rows(self) -> list[list[str]]:
         rows = self.frame.astype(object).itertuples(index=False)
@@ -94,28 +98,33 @@ class Table:
             return "<tr>" + "".join(f"<{tag}{k}>{text}</{tag}>" for k, text in pairs) + "</tr>"
 
         head, *body = self._rows()
+        caption = f"<caption>{html.escape(self.title)}</caption>" if self.title else ""
         table = (
-            f'<div class="table" tabindex="0"><table><thead>{line("th", head)}</thead>'
+            f'<div class="table" tabindex="0"><table>{caption}<thead>{line("th", head)}</thead>'
             f"<tbody>{''.join(line('td', row) for row in body)}</tbody></table></div>"
         )
         summary = f"<summary>{html.escape(self.folded)}</summary>"
-        return f"<details>{summary}{table}</details>" if self.folded else table
+        return f'<details class="data">{summary}{table}</details>' if self.folded else table
 
     def _repr_markdown_(self) -> str:
         if self.frame.empty:
             return ""
         head, *body = ([*map(escape_markdown, row)] for row in self._rows())
         lines = [head, ["---"] * len(head), *body]
-        return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+        title = self.title or self.folded
+        above = [f"**{escape_markdown(title)}**", ""] if title else []
+        return "\n".join([*above, *("| " + " | ".join(line) + " |" for line in lines)])
 
 
 def svg(figure: "Figure") -> str:
     from matplotlib import rc_context
 
     text = io.StringIO()
-    with rc_context({"svg.hashsalt": "slotlib"}):
+    with rc_context({"svg.hashsalt": "slotlib", "svg.fonttype": "none"}):
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+    # A hundredth of a point is finer than any screen, and the page must stay small.
+    places = re.sub(r' (?:d|x|y)="[^"]*"', lambda found: SPARE.sub("", found[0]), text.getvalue())
+    return re.sub(r"\s*\n\s*", "\n", DEFAULT_FONTS.sub(FONTS, places))
 
 
 def svg_uri(figure: "Figure") -> str:

@@ -30,7 +30,7 @@ class Sections(dict[str, Results]):
         for root in [*reversed(published), *([] if out is None else [out])]:
             store = Store(root, study.name)
             for name, record in store.latest_sections().items():
-                results = Results.load(study, store, record["runs"], root in published)
+                results = Results.load(study, store, record["runs"], root in published, name)
                 if results.missing:
                     self.incomplete[name] = results
                     if not results:

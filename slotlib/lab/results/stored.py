@@ -2,8 +2,9 @@
 
 import hashlib
 import html
+import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
@@ -16,6 +17,7 @@ from .. import workspace
 from ..csv_text import from_csv
 from ..errors import BadInput, brief
 from ..files import read_bytes, read_record, retraining_advice
+from ..settings.params import STAGES
 from ..settings.study import Study
 from ..store.runs import RECORD, Store
 from .display import Table, counted, embedded, escape_markdown, interval, svg_uri
@@ -32,6 +34,7 @@ class StoredRun:
     folder: Path
     evaluation_folder: Path
     published: bool = False
+    section: str = field(default="", compare=False)
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -94,12 +97,17 @@ class Results:
 
     @classmethod
     def load(
-        cls, study: Study[Any], store: Store, entries: list[dict[str, Any]], published: bool = False
+        cls,
+        study: Study[Any],
+        store: Store,
+        entries: list[dict[str, Any]],
+        published: bool = False,
+        section: str = "",
     ) -> "Results":
         def stored(entry: dict[str, Any]) -> StoredRun:
             evaluation = store.evaluation_folder(entry["run"], entry["evaluation"])
             folder = store.run_folder(entry["run"])
-            return StoredRun(entry["arm"], entry["seed"], folder, evaluation, published)
+            return StoredRun(entry["arm"], entry["seed"], folder, evaluation, published, section)
 
         runs = list(map(stored, entries))
         return cls(study, (r for r in runs if r.exists), (r for r in runs if not r.exists))
@@ -184,6 +192,20 @@ class Results:
         hardware = ", ".join(sorted({run.record["hardware"] for run in self.runs}))
         whose = " and ".join(names).capitalize()
         return f"{whose}: {seeds} an arm, on {hardware}. {self.missing_note}".rstrip()
+
+    @property
+    def commands(self) -> list[str]:
+        """Those that make these runs again: one for each section, or else for each run."""
+
+        def command(run: StoredRun) -> str:
+            recorded, name = run.record.get("command") or "", self.study.name
+            shipped = run.section and workspace.has("params", name, f"{run.section}.yaml")
+            if recorded.startswith("slotlib run") or not (shipped and run.published):
+                return recorded
+            words = ["slotlib", "run", name, "--params", f"params/{name}/{run.section}.yaml"]
+            return shlex.join(words + ["--stage", run.section] * (run.section in STAGES))
+
+        return [each for each in dict.fromkeys(map(command, self.runs)) if each]
 
     @property
     def missing_note(self) -> str:

@@ -1,9 +1,13 @@
 """The study's figures. Each shows every seed, but for the heat map, which has their mean."""
 
+from collections.abc import Mapping
 from itertools import cycle
 
+import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -16,12 +20,31 @@ LOOPS, LOSS = "loops, k", "held-out loss, nats a token"
 WORST_SHOWN = 0.2
 
 
-def _lines(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
-    arms = rows.groupby("arm", sort=False)
-    colours = cycle([*plots.PALETTE, plots.GREY])
-    for (arm, own), colour, marker in zip(arms, colours, cycle(plots.MARKERS)):
+COLOURS = {
+    "override": plots.BLUE,
+    "baseline": plots.INK,
+    "baseline_longer": plots.GREY,
+    "baseline_deep": plots.ORANGE,
+    "late_conditioned": plots.GREEN,
+    "conditioned_from_scratch": plots.PINK,
+    "per_loop": plots.BLUE,
+}
+
+
+def shade(loops: int, most: int) -> str:
+    """The looped model's colour, paler at fewer loops."""
+    strength = 0.3 + 0.7 * (loops - 1) / max(1, most - 1)
+    return to_hex([1 - strength * (1 - part) for part in to_rgb(COLOURS["override"])])
+
+
+def _lines(
+    axes: Axes, rows: pd.DataFrame, x: str, y: str, shades: Mapping[str, str] | None = None
+) -> None:
+    colours = plots.colours(rows.arm, {**COLOURS, **(shades or {})})
+    for (arm, own), marker in zip(rows.groupby("arm", sort=False), cycle(plots.MARKERS)):
+        colour = colours[arm]
         if own[x].nunique() == 1:
-            axes.axhline(own[y].mean(), color=colour, linestyle="--", linewidth=1)
+            axes.axhline(own[y].mean(), color=colour, linestyle="--", lw=1, label=f"_{label(arm)}")
         plots.seed_line(axes, own, x, y, label(arm), colour, marker, band=False)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
@@ -50,8 +73,9 @@ def heat_map(results: Results, baseline: Results) -> Figure:
     axes.grid(False)
     if len(rows):
         grid = rows.pivot_table("above", "arm", "loops", sort=False).sort_index(axis=1)
-        axes.imshow(grid, "RdBu_r", vmin=-2 * WORST_SHOWN, vmax=2 * WORST_SHOWN, aspect="auto")
-        axes.images[0].set_data(grid.clip(-WORST_SHOWN, WORST_SHOWN))
+        pale = ListedColormap(colormaps["RdBu_r"](np.linspace(0.25, 0.75, 129)))
+        picture = axes.imshow(grid, pale, vmin=-WORST_SHOWN, vmax=WORST_SHOWN, aspect="auto")
+        picture.set_label("_nats above the baseline")
         for row, values in enumerate(grid.to_numpy()):
             for column, value in enumerate(values):
                 text = "" if pd.isna(value) else f"{value:+.3f}"
@@ -69,7 +93,8 @@ def accuracy_by_hops(elastic: Results, others: Results, most: int) -> Figure:
         rows = rows[rows.loops <= most].copy()
         own = rows.arm.isin(elastic.arms)
         rows["arm"] = rows.arm.where(~own, rows.arm + ", k=" + rows.loops.astype(str))
-        _lines(axes, rows, "hops", "accuracy")
+        shades = {f"override, k={k}": shade(k, most) for k in range(1, most + 1)}
+        _lines(axes, rows, "hops", "accuracy", shades)
         chance = 1 / (elastic + others).runs[0].settings["chains"]
         axes.axhline(chance, color=plots.GREY, linestyle=":", label="chance")
     plots.percent_axis(axes)
@@ -91,12 +116,14 @@ def accuracy_by_cache(results: Results) -> Figure:
 def stopping_curves(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
     arms = stopping_gains(results).groupby("arm", sort=False)
-    for (arm, own), colour in zip(arms, cycle(plots.PALETTE)):
+    for arm, own in arms:
+        colour = plots.colours(results.arms, COLOURS)[arm]
         for rule, by, style in (("fixed", "loops", "--"), ("adaptive", "budget", "-")):
             rows = own[own.rule == rule]
             means = rows.groupby(rows[by].to_numpy())[["loops", "gain"]].mean()
-            axes.plot(rows.loops, rows.gain, ".", color=colour, markersize=4)
-            axes.plot(means.loops, means.gain, style, color=colour, label=f"{label(arm)}, {rule}")
+            name = f"{label(arm)}, {rule}"
+            axes.plot(rows.loops, rows.gain, ".", color=colour, ms=4, label=f"_{name}, one seed")
+            axes.plot(means.loops, means.gain, style, color=colour, label=name)
     axes.yaxis.set_major_formatter(PercentFormatter(1.0))
     plots.label_axes(axes, "mean loops a token", "share of the gain of K loops")
     plots.add_legend(figure)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,16 +22,19 @@ from .tables import BAND, rule_rows
 OBJECTIVE_COLOURS = dict(
     zip(published.TABLE, (plots.RED, plots.ORANGE, plots.BLUE, plots.GREEN), strict=True)
 )
-PUBLISHED, BROWN = "as published", "#8C510A"
+COLOURS = OBJECTIVE_COLOURS | {
+    "slack_8": plots.PINK,
+    "jitter_8": plots.SKY,
+    "double": plots.INK,
+    "band": plots.PURPLE,
+}
+PUBLISHED, BROWN = "as published", plots.BROWN
 FLOOR_LINES = {CHANCE: ":", COMMONEST: "--", LAST_INPUT: "-."}
 
 
 def _styled(results: Results) -> Iterator[tuple[str, str, str]]:
-    """Each arm with its colour and marker. An objective keeps its colour in every figure."""
-    taken = [OBJECTIVE_COLOURS.get(arm) for arm in results.arms]
-    free = cycle([colour for colour in (*plots.PALETTE, plots.INK, BROWN) if colour not in taken])
-    for arm, colour, marker in zip(results.arms, taken, cycle(plots.MARKERS)):
-        yield arm, colour or next(free), marker
+    colours = plots.colours(results.arms, COLOURS)
+    return zip(colours, colours.values(), cycle(plots.MARKERS))
 
 
 def _lines(axes: Axes, results: Results, rows: pd.DataFrame, x: str, y: str, dots: bool) -> None:
@@ -43,7 +47,9 @@ def _lines(axes: Axes, results: Results, rows: pd.DataFrame, x: str, y: str, dot
         if dots:
             plots.seed_line(axes, own, x, y, label(arm), colour, marker, band=False)
         elif len(own):
-            axes.plot(own.pivot(index=x, columns="seed", values=y), color=colour, lw=0.6, alpha=0.5)
+            for seed, run in own.groupby("seed"):
+                named = f"_{label(arm)}, seed {seed}"
+                axes.plot(run[x], run[y], color=colour, lw=0.6, alpha=0.5, label=named)
             axes.plot(own.groupby(x)[y].mean(), color=colour, lw=2, label=label(arm))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 4, 8, 10]))
 
@@ -51,8 +57,8 @@ def _lines(axes: Axes, results: Results, rows: pd.DataFrame, x: str, y: str, dot
 def _published(axes: Axes, results: Results, points: Mapping[str, Mapping[int, float]]) -> None:
     if trained_length(results) == published.LENGTH and set(points) & set(results.arms):
         for arm in (arm for arm in results.arms if arm in points):
-            colour = OBJECTIVE_COLOURS[arm]
-            axes.plot(*zip(*points[arm].items(), strict=True), color=colour, **plots.ORIGINAL_MARK)
+            look = {"color": COLOURS[arm], "label": f"_{label(arm)}, {PUBLISHED}"}
+            axes.plot(*zip(*points[arm].items(), strict=True), **look, **plots.ORIGINAL_MARK)
         axes.plot([], color=plots.INK, label=PUBLISHED, **plots.ORIGINAL_MARK)
 
 
@@ -77,7 +83,7 @@ def retention(results: Results, with_whole: bool = False) -> Figure:
     titles = {"endpoint": "A: the last position", "whole": "T: every position"}
     for axes, (column, title) in zip(panels, titles.items(), strict=False):
         _lines(axes, results, rows_where(results, "metrics", length=h), "loop", column, dots=False)
-        axes.axvline(h, color=plots.GREY, lw=0.8, zorder=0)
+        axes.axvline(h, color=plots.GREY, lw=0.8, zorder=0, label="_loops in training")
         axes.set_title(title if with_whole else "", fontsize=plots.FONT)
         places = enumerate(published.TABLE_COLUMNS.values())
         shown = {loops * h: i for i, (of, length, loops) in places if (of, length) == (column, 1)}
@@ -153,7 +159,12 @@ def halting(panels_by_title: Mapping[str, Results], target: float) -> Figure:
         for rule, colour, marker in zip((*RULES, BAND), colours, plots.MARKERS, strict=False):
             if len(rows := rule_rows(results, rule)):
                 means = rows.groupby("setting")[["updates", "endpoint"]].mean()
-                axes.plot(rows.updates, rows.endpoint, ".", color=colour, markersize=3, alpha=0.6)
+                dots: dict[str, Any] = {
+                    "markersize": 3,
+                    "alpha": 0.6,
+                    "label": f"_{rule}, one seed",
+                }
+                axes.plot(rows.updates, rows.endpoint, ".", color=colour, **dots)
                 axes.plot(
                     *means.to_numpy().T, marker=marker, markersize=4, color=colour, label=rule
                 )
@@ -172,11 +183,13 @@ def bars(
     level: Mapping[str, float] | None = None,
     as_published: Mapping[str, float] | None = None,
     guesses: Mapping[str, Mapping[str, float]] | None = None,
+    arm: str = "",
 ) -> Figure:
-    """`level` is chance for each bar, and `guesses` its other floors."""
+    """`level` is chance for each bar, and `guesses` its other floors. `arm` gives the colour."""
     figure, (axes,) = plots.new_figure(1.5 + 0.4 * len(estimates))
     levels, marks = ([(m or {}).get(n, math.nan) for n in estimates] for m in (level, as_published))
-    plots.seed_bars(axes, estimates, [plots.BLUE] * len(estimates), levels, marks, PUBLISHED)
+    colours = [COLOURS.get(arm, plots.NEUTRAL)] * len(estimates)
+    plots.seed_bars(axes, estimates, colours, levels, marks, PUBLISHED)
     rows = np.arange(len(estimates))
     for kind, marker in ((COMMONEST, "o"), (LAST_INPUT, "D")) if guesses else ():
         at = [(guesses or {})[name][kind] for name in estimates]
@@ -197,6 +210,7 @@ def heat_maps(
         picture = axes.imshow(
             shares, "Blues", vmin=0, vmax=1, extent=extent, aspect="auto", interpolation="none"
         )
+        picture.set_label(f"_{meaning}")
         axes.set_ylim(most_loops + 0.5, 0.5)
         axes.grid(False)
         axes.set_title(title, fontsize=plots.FONT - 1)

@@ -1,11 +1,10 @@
 """The study in the report's first and last chapters."""
 
-from ....report import Estimate, Results, Sections, Summary, Trial, claim, label, percent
+from ....report import Estimate, Results, Sections, Summary, Trial, claim, label, plots
 from ..checks import accuracy, measured
 from . import figures, published
 from .claims import claims
 from .floors import COMMONEST, floors
-from .tables import BAND, chosen_rule
 
 __all__ = ["claims", "summary", "trials"]
 
@@ -18,35 +17,24 @@ def _swapped(results: Results) -> Estimate:
     return measured(results, "swap", "exact", swapped=True, age=0)
 
 
-def _holding(main: Results) -> str:
-    plain, trained = main.only("plain_gates"), main.only("hold_trained_gates")
-    banded, band_updates = (chosen_rule(plain, BAND, name) for name in ("endpoint", "updates"))
-    gated, updates = (chosen_rule(trained, "ready and safe", n) for n in ("endpoint", "updates"))
-    return claim(
-        band_updates.max < updates.min and banded.mean >= gated.mean - 0.01,
-        f"""Learned gates that stop finished positions get {percent(gated)} right on
-        {percent(updates, 0)} of the updates, but a fixed schedule with no training gets
-        {percent(banded)} on {percent(band_updates, 0)} (counted, not timed).""",
-        "",
-    )
-
-
 def summary(sections: Sections) -> Summary:
-    main = sections["main"]
-    final, sampled = map(main.only, ("final_only", "sampled_prefix"))
-    shown = main.only(*published.TABLE) or sections.everything
+    final, sampled = map(sections["main"].only, ("final_only", "sampled_prefix"))
+    bars = {
+        label(arm): (accuracy(own, 2), figures.COLOURS[arm])
+        for arm, own in (("sampled_prefix", sampled), ("final_only", final))
+    }
+    bars[COMMONEST] = Estimate.of([floors(final)[COMMONEST]]), plots.GREY
     return Summary(
-        "Mealy: does a looped transformer keep an answer, and can it stop working on it?",
+        "Mealy: does a looped model keep its answer?",
         claim(
             accuracy(final, 2).max < 0.5 and accuracy(sampled, 2).min >= 0.95,
-            f"""**It keeps it only if trained to.** After twice the trained loops,
-            {percent(accuracy(final, 2), 0)} of answers are right when only the last position is
-            supervised, and {percent(accuracy(sampled, 2))} when a random one is. A machine's
-            commonest answer gets {percent(floors(final)[COMMONEST], 0)}. {_holding(main)}""",
+            """**Only if trained to.** Supervised at the last position alone, it loses the answer
+            as the loops go on.""",
         ),
-        figures.retention(shown),
-        f"Following a state machine that is given in the context. {shown.source}",
+        plots.small_bars(bars, "right after twice the trained loops"),
+        "Sampled prefix supervises a random position.",
         "mealy_retention",
+        final + sampled,
     )
 
 

@@ -25,10 +25,12 @@ class Arms:
 
 
 def compared(
-    name: str, title: str, arms: Results, how_to_read: str, takeaway: str
+    name: str, title: str, arms: Results, how_to_read: str, takeaway: str, folded: bool = False
 ) -> list[Finding]:
     """Empty where none of the arms has run."""
     if not arms:
         return []
     figure, table = figures.success_bars(arms), tables.by_arm(arms)
-    return [Finding(f"memory_{name}", title, figure, how_to_read, takeaway, table, arms.source)]
+    return [
+        Finding(f"memory_{name}", title, figure, how_to_read, takeaway, table, arms, folded=folded)
+    ]

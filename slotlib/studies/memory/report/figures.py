@@ -9,12 +9,24 @@ from ....report import Results, label, plots
 from . import tables
 
 SMOOTHED_STEPS = 10
+COLOURS = {
+    "skills_trained": plots.GREEN,
+    "trained": plots.BLUE,
+    "copy": plots.ORANGE,
+    "none": plots.GREY,
+    "warm": plots.SKY,
+}
+
+
+def colour_of(arm: str) -> str:
+    """For a bar. An arm's name ends with its method's."""
+    return next((colour for name, colour in COLOURS.items() if arm.endswith(name)), plots.NEUTRAL)
 
 
 def success_bars(results: Results) -> Figure:
     arms = list(dict.fromkeys(tables.episodes(results).arm))
     figure, (axes,) = plots.new_figure(1.2 + 0.34 * len(arms))
-    colours = [plots.ORANGE if "copy" in arm else plots.BLUE for arm in arms]
+    colours = [*map(colour_of, arms)]
     bars = {label(arm): tables.success(results.only(arm)) for arm in arms}
     plots.seed_bars(axes, bars, colours, [float("nan")] * len(arms))
     plots.label_axes(axes, "tasks won")
@@ -24,7 +36,8 @@ def success_bars(results: Results) -> Figure:
 def along_the_stream(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
     arms = tables.episodes(results).groupby("arm", sort=False)
-    for (arm, own), colour, marker in zip(arms, cycle(plots.PALETTE), cycle(plots.MARKERS)):
+    for (arm, own), marker in zip(arms, cycle(plots.MARKERS)):
+        colour = plots.colours(results.arms, COLOURS)[arm]
         stretches = own.groupby(tables.stretch(own))
         rows = pd.concat(
             tables.repeats(part).to_frame().assign(position=part.position.mean())
@@ -41,9 +54,14 @@ def token_bars(results: Results) -> Figure:
     grid = tables.costs(results, "tokens")
     figure, (axes,) = plots.new_figure(1.6 + 0.3 * len(grid))
     starts = grid.cumsum(axis=1) - grid
-    for component, colour in zip(grid, plots.PALETTE, strict=False):
+    for component, colour in plots.colours(grid, COLOURS).items():
         axes.barh(
-            grid.index, grid[component], 0.66, starts[component], color=colour, label=component
+            [*map(label, grid.index)],
+            grid[component],
+            0.66,
+            starts[component],
+            color=colour,
+            label=component,
         )
     axes.invert_yaxis()
     axes.grid(False, axis="y")
@@ -57,7 +75,8 @@ def rewards(results: Results) -> Figure:
     log = results.table("train_log").reindex(columns=["arm", "seed", "step", "reward"]).dropna()
     log["step"] = -(-log.step // SMOOTHED_STEPS) * SMOOTHED_STEPS
     means = log.groupby(["arm", "seed", "step"], sort=False).reward.mean().reset_index()
-    for (arm, own), colour in zip(means.groupby("arm", sort=False), cycle(plots.PALETTE)):
+    for arm, own in means.groupby("arm", sort=False):
+        colour = plots.colours(results.arms, COLOURS)[arm]
         plots.seed_line(axes, own, "step", "reward", label(arm), colour, band=False)
     plots.label_axes(axes, "round of GRPO", "mean reward of sampled replies")
     plots.add_legend(figure)

@@ -1,6 +1,6 @@
 """The study in the report's first chapter."""
 
-from ....report import Claim, Sections, Summary, claim, each_seed, percent
+from ....report import Claim, Sections, Summary, claim, each_seed, percent, plots
 from . import figures, published
 from .ablations import Arms
 from .tables import lead, lead_by_seed, points, seeds_that_shared_draws, success
@@ -29,12 +29,23 @@ def finding(sections: Sections) -> str:
 
 
 def summary(sections: Sections) -> Summary:
+    names = {"trained": "trained", "copy": "copy", "none": "no memory"}
+    trained, copy, none = map(sections["main"].only, names)
+    gain, copying = lead(trained, copy), lead(copy, none)
+    bars = {
+        name: (success(sections["main"].only(arm)), figures.colour_of(arm))
+        for arm, name in names.items()
+    }
     return Summary(
-        "Memory: can a tiny curator learn what to tell an agent?",
-        finding(sections),
-        figures.success_bars(sections["main"]),
-        f"Putting things in their usual place, in a text game. {sections['main'].source}",
+        "Memory: can a tiny model learn to brief an agent?",
+        claim(
+            copying.mean > gain.mean > 0 and lead(trained, none).mean > lead(trained, none).margin,
+            "**Yes, but** copying the closest stored episode gets most of its gain over no memory.",
+        ),
+        plots.small_bars(bars, "tasks won"),
+        "Putting things in their usual place, in a text game.",
         "memory_success",
+        trained + copy + none,
     )
 
 

@@ -10,16 +10,31 @@ from ....report import Estimate, Results, label, plots
 from ..checks import scores
 
 LOSS = "held-out loss, nats a token"
+COLOURS = {
+    "fitted": plots.BLUE,
+    "pruned": plots.ORANGE,
+    "low_rank": plots.OLIVE,
+    "dropped": plots.BROWN,
+    "full": plots.INK,
+    "split": plots.GREEN,
+    "stepwise": plots.PINK,
+}
+
+
+def colour_of(arm: str) -> str:
+    """For a bar. An arm's name ends with its method's, and any other is a variant of *fitted*."""
+    return next((colour for name, colour in COLOURS.items() if arm.endswith(name)), plots.BLUE)
 
 
 def before_and_after(results: Results) -> Figure:
     arms = list(scores(results).groupby("arm", sort=False)) if results else []
     figure, (axes,) = plots.new_figure(1.5 + 0.32 * len(arms))
-    stages = [("loss_before", "before", plots.GREY), ("loss", "after training", plots.BLUE)]
+    stages = [("loss_before", "before", plots.NEUTRAL), ("loss", "after training", plots.INK)]
     for row, (_, runs) in enumerate(arms):
         for column, name, colour in stages:
             estimate = Estimate.of(runs[column])
-            axes.errorbar(estimate.mean, row, xerr=estimate.margin, color=colour, capsize=2)
+            mean = f"_{name}, mean and 95% interval"
+            axes.errorbar(estimate.mean, row, xerr=estimate.margin, c=colour, capsize=2, label=mean)
             axes.plot(estimate.values, [row] * len(runs), "o", color=colour, ms=4, label=name)
     axes.set_yticks(range(len(arms)), [label(arm) for arm, _ in arms])
     axes.set_ylim(max(1, len(arms)) - 0.4, -0.6)
@@ -36,9 +51,15 @@ def before_and_after(results: Results) -> Figure:
 def loss_by_size(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
     arms = scores(results).groupby("arm", sort=False) if results else ()
-    for (arm, runs), colour, marker in zip(arms, cycle(plots.PALETTE), cycle(plots.MARKERS)):
-        estimate = Estimate.of(runs.loss)
-        axes.errorbar(runs.million_parameters.mean(), estimate.mean, estimate.margin, color=colour)
+    colours = plots.colours(results.arms, COLOURS)
+    for (arm, runs), marker in zip(arms, cycle(plots.MARKERS)):
+        estimate, size, colour = (
+            Estimate.of(runs.loss),
+            runs.million_parameters.mean(),
+            colours[arm],
+        )
+        mean = f"_{label(arm)}, mean and 95% interval"
+        axes.errorbar(size, estimate.mean, estimate.margin, color=colour, label=mean)
         axes.plot(runs.million_parameters, runs.loss, marker, color=colour, label=label(arm))
     plots.label_axes(axes, "million parameters, embeddings included", LOSS)
     plots.add_legend(figure)
@@ -50,11 +71,12 @@ def exit_curves(results: Results) -> Figure:
     rows = results.table("exits")
     for axes, deep_keys in zip(panels, ("project", "copy"), strict=True):
         arms = rows[rows.deep_keys == deep_keys].groupby("arm", sort=False) if len(rows) else ()
-        for (arm, own), colour in zip(arms, cycle(plots.PALETTE)):
+        for (arm, own), colour in zip(
+            arms, plots.colours(results.arms, COLOURS).values(), strict=False
+        ):
             for rule, style in (("gate", "."), ("oracle", "*")):
-                axes.plot(
-                    "loops", "loss", style, data=own[own.rule == rule], color=colour, label=""
-                )
+                each, name = own[own.rule == rule], f"_{label(arm)}, {rule}"
+                axes.plot(each.loops, each.loss, style, color=colour, label=name)
             curve = (
                 own.groupby("threshold")[["loops", "loss"]].mean()
                 if "threshold" in own
@@ -73,6 +95,7 @@ def engine_speeds(rows: pd.DataFrame) -> Figure:
     if len(rows):
         colours = [plots.GREY if name == "generate" else plots.BLUE for name in rows.batching]
         bars = axes.barh(rows.model + ", " + rows.batching, rows["tokens a second"], color=colours)
+        bars.set_label("_one pass")
         texts = [f"{times:.2f}×" for times in rows["times generate"]]
         axes.bar_label(bars, texts, padding=3, fontsize=plots.FONT - 1)
         axes.invert_yaxis()
@@ -92,11 +115,11 @@ def speed_beside_source(rows: pd.DataFrame) -> Figure:
         places, times = range(len(rows)), rows["times source"]
         colours = [plots.BLUE if rule == "gate" else plots.GREY for rule in rows.rule]
         spread = times - rows["slowest pass"], rows["fastest pass"] - times
-        speeds.barh(places, times, color=colours, xerr=spread, capsize=2)
-        losses.barh(places, rows.loss - rows.loss.iloc[0], color=colours)
+        speeds.barh(places, times, color=colours, xerr=spread, capsize=2, label="_median")
+        losses.barh(places, rows.loss - rows.loss.iloc[0], color=colours, label="_loss")
         speeds.set_yticks(places, names)
         speeds.invert_yaxis()
-    speeds.axvline(1, color=plots.INK, linestyle=":")
+    speeds.axvline(1, color=plots.INK, linestyle=":", label="_the source")
     for axes, unit in ((speeds, "speed, times\nthe source's"), (losses, "nats above\nthe source")):
         axes.grid(False, axis="y")
         plots.label_axes(axes, unit)
@@ -108,7 +131,7 @@ def speed_by_perplexity(rows: pd.DataFrame) -> Figure:
     figure, panels = plots.new_figure(4.2, columns=max(1, len(arms)))
     for axes, (arm, own) in zip(panels, arms, strict=False):
         off = own[(own.rule == "off") & (own.batching == "sequence")]
-        axes.axhline(off["times static"].mean(), color=plots.GREY, linewidth=1)
+        axes.axhline(off["times static"].mean(), color=plots.GREY, lw=1, label="_no exits")
         axes.plot(off.perplexity, off["times static"], "s", color=plots.GREY, label="no exits")
         depthwise = own[own.batching == "depthwise"].groupby("deep keys", sort=False)
         for (deep_keys, each), colour in zip(depthwise, plots.PALETTE, strict=False):

@@ -7,6 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ....report import Estimate, Results, difference, label, number, percent, plots
 from ..scoring import ratio_interval, summary
+from .figures import colour_of
 
 CONTROLS = ("pruned", "low_rank", "dropped")
 TEXTS = {"lambada": "LAMBADA", "wikitext": "WikiText-2"}
@@ -103,13 +104,13 @@ def beside_source(results: Results, source: Results) -> Figure:
     arms = [arm for arm in scored(results).arms if arm not in source.arms]
     figure, panels = plots.new_figure(1.9 + 0.36 * len(arms), columns=3)
     for row, arm in enumerate(arms):
-        own, colour = results.only(arm), plots.ORANGE if arm.endswith(CONTROLS) else plots.BLUE
+        own, colour = results.only(arm), colour_of(arm)
         whole = _source_of(own, source)
         measured = [*(above_source(own, whole, task) for task in TEXTS), last_words(own)]
         ends = row - 0.5, row + 0.5
         panels[2].vlines(last_words(whole).mean, *ends, plots.INK, ":", label="the source")
         for axes, estimate in zip(panels, measured, strict=True):
-            axes.barh(row, estimate.mean, 0.66, color=colour, alpha=0.55)
+            axes.barh(row, estimate.mean, 0.66, color=colour, alpha=0.55, label="_mean")
             axes.plot(
                 estimate.values, [row] * len(estimate), ".", color=plots.INK, label="one seed"
             )

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ....report import Results, plots
 from ..checks import headline
 from ..metrics import BELIEF_MASS, QUERY_MASS
-from .labels import Labels, arm_colours, arm_labels
+from .labels import Labels, arm_colours, arm_labels, colour_of
 from .original import as_published
 from .tables import chance, holdout_accuracy, longest, measured
 
@@ -30,14 +30,15 @@ def by_length(
     """A panel for each metric, and a line for each arm."""
     metrics = metrics or (BELIEF_MASS,)
     figure, panels = plots.new_figure(columns=len(metrics))
-    rows, colours = headline(results, with_long), arm_colours(results)
+    rows, colours = headline(results, with_long), arm_colours(results, labels)
     for axes, metric in zip(panels, metrics, strict=True):
         for (arm, label), marker in zip(arm_labels(results, labels).items(), cycle(plots.MARKERS)):
             plots.seed_line(
                 axes, rows[rows.arm == arm], "length", metric, label, colours[arm], marker
             )
             if not (published := as_published(results, arm, metric)).empty:
-                axes.plot(published, color=colours[arm], **plots.ORIGINAL_MARK)
+                named = f"_{label}, as published"
+                axes.plot(published, color=colours[arm], label=named, **plots.ORIGINAL_MARK)
         if any(len(as_published(results, arm, metric)) for arm in results.arms):
             axes.plot([], color=plots.INK, label="original, as published", **plots.ORIGINAL_MARK)
         one_world = len({settings["modulus"] for settings in results.settings.values()}) == 1
@@ -70,7 +71,7 @@ def bars(results: Results, labels: Labels = None) -> Figure:
     plots.seed_bars(
         axes,
         {names[arm]: measured(runs) for arm, runs in arms.items()},
-        [plots.BLUE if labels else colours[arm] for arm in arms],
+        [colour_of(names[arm]) if labels else colours[arm] for arm in arms],
         [chance(runs)[lengths[arm]] for arm, runs in arms.items()],
         [as_published(results, arm).get(lengths[arm], math.nan) for arm in arms],
     )
@@ -127,6 +128,7 @@ def spectra(results: Results, labels: Labels = None) -> Figure:
         picture = axes.imshow(
             shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="none"
         )
+        picture.set_label("_share of the factor's power")
         axes.grid(False)
         axes.set_title(names[arm], fontsize=plots.FONT)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -146,7 +148,9 @@ def idling(
         totals, place = sorted(set(rows.idle_steps)), axes.get_subplotspec()
         assert place is not None
         rows = rows.assign(place=rows.idle_steps.map(totals.index))
-        for arm, colour, marker in zip(results.arms, cycle(plots.PALETTE), cycle(plots.MARKERS)):
+        for (arm, colour), marker in zip(
+            arm_colours(results, labels).items(), cycle(plots.MARKERS)
+        ):
             own, name = rows[rows.arm == arm], labels.get(arm, arm)
             plots.seed_line(axes, own, "place", score, name, colour, marker, band=False)
         if score == "belief_mass":

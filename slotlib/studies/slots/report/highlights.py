@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from ....report import Estimate, Results, Sections, Summary, Trial, claim, counted, percent
-from . import figures
+from ....report import Estimate, Results, Sections, Summary, Trial, claim, counted, percent, plots
 from .claims import as_sized, claims
+from .labels import MULTILINEAR, NAMES, colour_of
 from .tables import holdout_accuracy, measured, wrong_entries
 
-__all__ = ["claims", "summary", "trials"]
+__all__ = ["claims", "finding", "summary", "trials"]
 PROBED = {
-    "multilinear_p31": "multilinear, p=31",
-    "multilinear": "multilinear",
+    "multilinear_p31": f"{MULTILINEAR}, p=31",
+    "multilinear": MULTILINEAR,
     "oracle_mlp": "oracle + MLP",
     "sinkhorn_mlp": "Sinkhorn + MLP",
-    "routed": "routed primitives",
+    "routed": "Sinkhorn + routed primitives",
     "gru": "GRU",
 }
 
@@ -49,9 +49,39 @@ def beside_control(ours: Results, control: Results, longer: Results) -> str:
     return text + claim(faster, " So the product learns sooner, but is not needed.", "")
 
 
+OURS, ORIGINAL = "main_sinkhorn_init_multilinear_full_belief", "main_oracle_init_neural_full_belief"
+
+
 def summary(sections: Sections) -> Summary:
-    ours = as_sized(sections, "main_sinkhorn_init_multilinear_full_belief")
-    mlp = as_sized(sections, "main_oracle_init_neural_full_belief")
+    ours, mlp = (as_sized(sections, arm) for arm in (OURS, ORIGINAL))
+    control, longer = per_op_controls(sections)
+    shown = [
+        ("multilinear, ours", ours, MULTILINEAR),
+        (NAMES["per_op_mlp"], control, NAMES["per_op_mlp"]),
+        ("the same, 4× updates", longer, NAMES["per_op_mlp_4x_steps"]),
+        ("the original's MLP", mlp, "oracle + MLP"),
+    ]
+    bars = {name: (measured(own, length=24), colour_of(method)) for name, own, method in shown}
+    slower = catches_up(longer) and measured(control, length=24).max < 0.9
+    runs = ours + control + longer + mlp
+    return Summary(
+        "Slots: can exact arithmetic be learned?",
+        claim(
+            measured(ours, length=1000).min >= 0.999 and measured(mlp, length=24).max < 0.5,
+            "**Yes,** and it holds for 1,000 steps."
+            + claim(
+                slower, " Multiplying features learns it sooner than an MLP, but is not needed.", ""
+            ),
+        ),
+        plots.small_bars(bars, "belief on true states, after 24 steps"),
+        f"A dot is a seed. The third bar has {counted(len(longer.runs), 'seed')}.",
+        "long_programs",
+        runs,
+    )
+
+
+def finding(sections: Sections) -> str:
+    ours, mlp = (as_sized(sections, arm) for arm in (OURS, ORIGINAL))
     short, long = (measured(ours, length=length) for length in (24, 1000))
     theirs = measured(mlp, length=24)
     some, most = (
@@ -60,9 +90,7 @@ def summary(sections: Sections) -> Summary:
     control, longer = per_op_controls(sections)
     probes = sections["probes"].only("multilinear_p31")
     recall = after_idling(probes, "idle", most_idle_steps(probes), ["recall"])
-    shown = (mlp + control + longer + ours) or sections["main"] or sections.everything
-    return Summary(
-        "Slots: can a step of exact arithmetic be learned?",
+    return (
         claim(
             long.min >= 0.999 and theirs.max < 0.5,
             f"""**Yes.** Trained on short programs, our step, which multiplies features, keeps
@@ -72,7 +100,7 @@ def summary(sections: Sections) -> Summary:
         )
         + claim(
             long.min >= 0.999 and wrong_entries(ours).max == 0,
-            """\n\nWith its slots snapped to their likeliest values after each step, our executor
+            """\n\nIf each register is *snapped* to its likeliest value after each step, our model
             passes a check of every state and instruction, on every seed. The scores are without
             snapping.""",
             "",
@@ -80,7 +108,7 @@ def summary(sections: Sections) -> Summary:
         + claim(
             recall.max < 0.9,
             f""" Unsnapped, it drifts: {most_idle_steps(probes):,} repeats of one clue leave only
-            {percent(recall, 0)} of the true states with half their due or more.""",
+            {percent(recall, 0)} of the true states with at least half their true probability.""",
             "",
         )
         + claim(
@@ -89,10 +117,7 @@ def summary(sections: Sections) -> Summary:
             of them held out of training it gets {percent(some, 0)} of those right, and with 60%,
             {percent(most, 0)}.""",
             "",
-        ),
-        figures.by_length(shown, with_long=True),
-        f"Tracking two hidden registers through a program. Lines at 100% overlap. {shown.source}",
-        "long_programs",
+        )
     )
 
 

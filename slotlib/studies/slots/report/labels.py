@@ -12,18 +12,24 @@ Labels = Mapping[str, str] | None
 STAGE_ARM = re.compile(r"(smoke|pilot|main)_([a-z]+)_init_([a-z]+)_(\w+)")
 WORDS = {"neural": "MLP", "sinkhorn": "Sinkhorn"}
 NAMES = {
-    "per_op_mlp": "Sinkhorn + per-operation MLP",
+    "per_op_mlp": "per-operation MLP",
     "per_op_mlp_4x_steps": "per-operation MLP, 4× updates",
 }
+MULTILINEAR = "Sinkhorn + multilinear"
 COLOURS = {
     "oracle + exact (ceiling)": plots.GREY,
-    "Sinkhorn + multilinear": plots.BLUE,
+    "oracle + exact": plots.GREY,
+    "oracle + exact, soft slots": plots.OLIVE,
+    MULTILINEAR: plots.BLUE,
     "oracle + MLP": plots.ORANGE,
     "learned + MLP": plots.PINK,
     NAMES["per_op_mlp"]: plots.RED,
     NAMES["per_op_mlp_4x_steps"]: plots.INK,
     "learned + exact": plots.SKY,
     "learned + exact, query only": plots.GREEN,
+    "Sinkhorn + MLP": plots.BROWN,
+    "Sinkhorn + routed primitives": plots.TEAL,
+    "GRU": plots.PURPLE,
 }
 
 
@@ -52,7 +58,17 @@ def arm_labels(results: Results, given: Labels = None) -> dict[str, str]:
     return labels if len(set(labels.values())) == len(labels) else {arm: arm for arm in labels}
 
 
-def arm_colours(results: Results) -> dict[str, str]:
-    known = {arm: COLOURS.get(label) for arm, label in arm_labels(results).items()}
-    spare = cycle([c for c in plots.PALETTE if c not in known.values()])
+def _known_colour(label: str) -> str | None:
+    """What follows a comma is a variant, which has its method's colour."""
+    return COLOURS.get(label) or COLOURS.get(label.partition(",")[0])
+
+
+def colour_of(label: str) -> str:
+    """For a bar. A label that names no method names a setting of the multilinear executor."""
+    return _known_colour(label) or (plots.NEUTRAL if " + " in label else plots.BLUE)
+
+
+def arm_colours(results: Results, given: Labels = None) -> dict[str, str]:
+    known = {arm: _known_colour(label) for arm, label in arm_labels(results, given).items()}
+    spare = cycle([c for c in (*plots.PALETTE, plots.WINE) if c not in known.values()])
     return {arm: colour or next(spare) for arm, colour in known.items()}

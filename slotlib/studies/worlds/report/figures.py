@@ -112,8 +112,9 @@ def beside_the_filter(results: Results, limit: float, floor: float) -> Figure:
     for (arm, rows), colour in zip(worlds, plots.PALETTE[3:], strict=False):
         worst = np.maximum(rows.distance, floor)
         distance.plot(rows.step, worst, "o-", color=colour, label=tables.name(str(arm)))
-        distance.plot(rows.step, np.maximum(rows.unsharpened, floor), "--", color=colour)
-        doubt.plot(rows.step, rows.doubt, "o-", color=colour)
+        before, name = np.maximum(rows.unsharpened, floor), f"_{tables.name(str(arm))}"
+        distance.plot(rows.step, before, "--", color=colour, label=f"{name}, before sharpening")
+        doubt.plot(rows.step, rows.doubt, "o-", color=colour, label=name)
     distance.plot([], [], "--", color=plots.GREY, label="before sharpening")
     distance.axhline(limit, linestyle=":", color=plots.INK, label="the target")
     distance.set(yscale="log", ylim=(floor / 3, 3))

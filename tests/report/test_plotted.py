@@ -1,0 +1,71 @@
+"""A figure's CSV holds what the figure plots."""
+
+import io
+import re
+from html import unescape
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from slotlib.report import Estimate, Finding, plots
+from slotlib.report.plotted import plotted
+
+
+def test_lines_seeds_bands_and_levels():
+    rows = pd.DataFrame({"step": [1, 1, 2, 2], "loss": [1.0, 3.0, 4.0, 6.0]})
+    figure, (axes,) = plots.new_figure()
+    plots.seed_line(axes, rows, "step", "loss", "mine", plots.BLUE)
+    axes.axhline(0.25, label="chance")
+    plots.label_axes(axes, "step", "loss")
+
+    series = dict(list(plotted(figure).groupby("series")))
+
+    assert set(series) == {"mine", "mine, one seed", "mine, 95% interval", "chance"}
+    assert series["mine"][["step", "loss"]].to_numpy().tolist() == [[1, 2], [2, 5]]
+    assert list(series["mine, one seed"].loss) == list(rows.loss)
+    margin = Estimate.of([1.0, 3.0]).margin
+    assert list(series["mine, 95% interval"].high) == pytest.approx([2 + margin, 5 + margin], 1e-5)
+    assert (list(series["chance"].loss), series["chance"].step.isna().all()) == ([0.25], True)
+
+
+def test_bars_have_their_names():
+    bars = {"a name that is long enough to wrap": Estimate.of([0.2, 0.4]), "b": Estimate.of([0.9])}
+    figure, (axes,) = plots.new_figure()
+    plots.seed_bars(axes, bars, plots.PALETTE[:2], [0.1, 0.5])
+    plots.label_axes(axes, "right")
+
+    found = plotted(figure).groupby(["series", "row"]).right.agg(list)
+
+    long = next(iter(bars))
+    assert found["mean"].to_dict() == {long: [0.3], "b": [0.9]}
+    assert found["one seed"].to_dict() == {long: [0.2, 0.4], "b": [0.9]}
+    assert found["chance"].to_dict() == {long: [0.1], "b": [0.5]}
+
+
+def test_heat_maps_by_panel():
+    values = np.arange(6.0).reshape(2, 3)
+    figure, panels = plots.new_figure(columns=2)
+    for axes, sign in zip(panels, (1, -1), strict=True):
+        picture = axes.imshow(sign * values, extent=(0.5, 3.5, 2.5, 0.5))
+        axes.set(title=f"sign {sign}", xlabel="position", ylabel="loop")
+    figure.colorbar(picture, ax=panels)
+
+    table = plotted(figure)
+
+    grid = table[table.panel == "sign -1"].pivot(index="loop", columns="position", values="value")
+    assert (len(table), list(grid.index), list(grid)) == (12, [1, 2], [1, 2, 3])
+    assert (grid.to_numpy() == -values).all()
+
+
+def test_a_download_keeps_text_as_text():
+    figure, (axes,) = plots.new_figure()
+    axes.plot([1], [2], label='=1+1, "<b>" #é')
+    page = Finding("a", "title", figure, "how", "so")._repr_html_()
+
+    address = unescape(re.search(r'download="a.csv" href="data:[^,]*,([^"]*)"', page)[1])
+
+    assert "<b>" not in page
+    assert "#" not in address
+    assert list(pd.read_csv(io.StringIO(unquote(address))).series) == ["""'=1+1, "<b>" #é"""]
