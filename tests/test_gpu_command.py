@@ -32,7 +32,7 @@ def test_one_message_and_no_work_without_a_gpu(tmp_path, words, cause):
 def test_the_parts_fit_their_limits():
     gpu = load(GPU)
     longest = [seconds + gpu.STOPPING_SECONDS for seconds in gpu.PART_SECONDS.values()]
-    assert max(longest) < 8 * 60
+    assert max(gpu.SECONDS.values()) + gpu.STOPPING_SECONDS < 8 * 60
     assert sum(longest) < 25 * 60
 
 

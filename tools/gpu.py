@@ -18,6 +18,9 @@ ROOT = Path(__file__).resolve().parents[1]
 KIT = ROOT / ".whl"
 # With the time to stop and to pack, each is under 8 minutes.
 PART_SECONDS = {"tests": 300, "steps": 440, "main": 440, "fold": 250}
+# These take many calls, each of which resumes the last, so they run only when named.
+LONG_PART_SECONDS = {"mealy": 440}
+SECONDS = PART_SECONDS | LONG_PART_SECONDS
 STOPPING_SECONDS = 15
 MOST_ARCHIVE_BYTES = 16_000_000
 SEES_A_GPU = "import torch; assert torch.cuda.is_available(); torch.ones(2).cuda().sum().item()"
@@ -60,9 +63,9 @@ def run_part(part: str, out: Path, work: Path, env: dict[str, str], rehearse: bo
     folder, began = work / part, time.monotonic()
     folder.mkdir(parents=True, exist_ok=True)
     script, log = ROOT / "tools" / "gpu_parts.py", folder / "log.txt"
-    print(f"{part}: at most {PART_SECONDS[part]} seconds, logged in {log}", flush=True)
+    print(f"{part}: at most {SECONDS[part]} seconds, logged in {log}", flush=True)
     command = [sys.executable, str(script), part, str(folder), "cpu" if rehearse else "cuda"]
-    fault = within(PART_SECONDS[part], command, env, log)
+    fault = within(SECONDS[part], command, env, log)
     archive = out / f"{part}.tar.gz"
     with tarfile.open(archive, "w:gz") as packed:
         packed.add(log, f"outputs/local/gpu/{part}.log")
@@ -78,13 +81,13 @@ def run_part(part: str, out: Path, work: Path, env: dict[str, str], rehearse: bo
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make gpu")
-    parser.add_argument("parts", nargs="*", metavar="PART", help="tests, steps, main or fold [all]")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(SECONDS))
     parser.add_argument("--out", type=Path, default=ROOT / "outputs" / "local" / "gpu")
     parser.add_argument("--work", type=Path, default=ROOT / "outputs" / "local")
     parser.add_argument("--rehearse", action="store_true", help="at a small size, on the CPU")
     options, fault = parser.parse_args(), ""
-    if unknown := [part for part in options.parts if part not in PART_SECONDS]:
-        fault = f"unknown part {unknown[0]!r}; choose from {', '.join(PART_SECONDS)}"
+    if unknown := [part for part in options.parts if part not in SECONDS]:
+        fault = f"unknown part {unknown[0]!r}; choose from {', '.join(SECONDS)}"
     elif not options.rehearse:
         probe = subprocess.run([sys.executable, "-c", SEES_A_GPU], capture_output=True)
         if probe.returncode:

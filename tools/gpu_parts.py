@@ -31,6 +31,9 @@ SMALL_STAGE = {"modulus": 5, "observe_mod": 2, "hidden_dim": 16, "batch_size": 1
 SMALL_STAGE |= {"train_steps": 60, "train_max_len": 2, "eval_lengths": 4, "eval_k": 4}
 SMALL_STAGE |= {"eval_examples": 8, "long_lengths": 8, "seeds": 5}
 SMALL_FOLD = {"context": 32, "sample_windows": 16, "train_steps": 4, "threads": 1}
+SMALL_MEALY = {"width": 8, "mlp_width": 8, "length": 4, "advance_accuracy": 0, "train_steps": 40}
+SMALL_MEALY |= {"final_steps": 4, "decay_steps": 4, "log_every": 4, "batch_machines": 2, "seeds": 1}
+SMALL_MEALY |= {"states": 4, "inputs": 2, "eval_machines": 4, "eval_traces": 8}
 
 
 def tests(folder: Path, device: str) -> int:
@@ -89,10 +92,24 @@ def fold(folder: Path, device: str) -> int:
     return 0
 
 
+def mealy(folder: Path, device: str) -> int:
+    study, runs, section = slotlib.get_study("mealy"), folder / "runs", "published_size"
+    options = Options(
+        params=str(ROOT / "params" / "mealy" / f"{section}.yaml"),
+        out=str(runs),
+        overrides={} if device == "cuda" else SMALL_MEALY,
+        device=device,
+        workers=min(MOST_WORKERS, os.cpu_count() or 1) if device == "cuda" else 1,
+    )
+    execute_stage(Stage.open("main", study, options), 0, print)
+    print(*publish(study, runs, folder / "published", [section], {}, replace=True), sep="\n")
+    return 0
+
+
 if __name__ == "__main__":
     part, folder, device = sys.argv[1:]
     try:
-        parts = {"tests": tests, "steps": steps, "main": main, "fold": fold}
+        parts = {"tests": tests, "steps": steps, "main": main, "fold": fold, "mealy": mealy}
         sys.exit(parts[part](Path(folder), device))
     except SlotlibError as error:
         sys.exit(f"slotlib: {error}")

@@ -1,5 +1,5 @@
 # The fold of general.yaml and its best control, at 67% of the layers' parameters and with ten times
-# the steps, which takes the fold about a CPU-hour. Nothing is tuned anew.
+# the steps. In float32 that would take the fold about a CPU-hour. Nothing is tuned anew.
 section: longer
 base:
   model: distilbert/distilgpt2

@@ -80,7 +80,7 @@ def _collections(axes: Axes) -> Marks:
 
 def _cells(axes: Axes) -> Marks:
     for picture in axes.images:
-        values = np.ma.filled(np.ma.asarray(picture.get_array(), float), np.nan)
+        values: Any = np.ma.filled(np.ma.asarray(picture.get_array(), float), np.nan)
         if values.ndim == 2:
             left, right, bottom, top = picture.get_extent()
             down = (top, bottom) if picture.origin == "upper" else (bottom, top)

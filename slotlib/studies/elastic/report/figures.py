@@ -34,7 +34,8 @@ COLOURS = {
 def shade(loops: int, most: int) -> str:
     """The looped model's colour, paler at fewer loops."""
     strength = 0.3 + 0.7 * (loops - 1) / max(1, most - 1)
-    return to_hex([1 - strength * (1 - part) for part in to_rgb(COLOURS["override"])])
+    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(COLOURS["override"]))
+    return to_hex((red, green, blue))
 
 
 def _lines(

@@ -57,7 +57,7 @@ def _lines(axes: Axes, results: Results, rows: pd.DataFrame, x: str, y: str, dot
 def _published(axes: Axes, results: Results, points: Mapping[str, Mapping[int, float]]) -> None:
     if trained_length(results) == published.LENGTH and set(points) & set(results.arms):
         for arm in (arm for arm in results.arms if arm in points):
-            look = {"color": COLOURS[arm], "label": f"_{label(arm)}, {PUBLISHED}"}
+            look: dict[str, Any] = {"color": COLOURS[arm], "label": f"_{label(arm)}, {PUBLISHED}"}
             axes.plot(*zip(*points[arm].items(), strict=True), **look, **plots.ORIGINAL_MARK)
         axes.plot([], color=plots.INK, label=PUBLISHED, **plots.ORIGINAL_MARK)
 

@@ -17,8 +17,8 @@ SCRIPTS = ("program.js", "executor.js", "view.js")
 # Each edit runs the whole program again, which must not keep the reader waiting.
 MOST_STEPS = 1_000
 # All that executor.js computes.
-SUPPORTED = {"init_mode": "sinkhorn", "transition_mode": "multilinear", "latin_seed": None}
-SUPPORTED |= {"temperature": 1.0, "copy_gain": True}
+SUPPORTED: dict[str, object] = {"init_mode": "sinkhorn", "transition_mode": "multilinear"}
+SUPPORTED |= {"latin_seed": None, "temperature": 1.0, "copy_gain": True}
 
 
 @dataclass(frozen=True)
