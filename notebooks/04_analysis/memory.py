@@ -79,7 +79,9 @@ alone, warming = tables.success(main.only("no_traces")), lead(warm, copy)
 Finding(
     name="memory_success",
     title=claim(
-        all(e.mean > e.margin for e in leads[:2]), "Training helps the curator", "Tasks won"
+        digest.ties_with_copying(main),
+        "Training helps the curator, which then ties with copying",
+        "Tasks won",
     ),
     figure=figures.success_bars(main),
     how_to_read="""*Raw* shows the executor the retrieved traces, and *copy* what the top one came to. *Prompted* is
@@ -346,7 +348,7 @@ display(*finding)
 #   Judging is easier here than where an agent decides when to stop.
 # - Objects recur often, so a curator can learn their places in its weights. Only the unseen fold rules
 #   that out, and its names share words with the others.
-# - The trained curator's lead over copying is on objects that it trained on.
+# - The main arms meet objects that the curator trained on, and three seeds could miss a lead of several points.
 # - The games and the recipe were tuned so that memory has something to gain.
 # - The CUDA path has never run on a GPU.
 

@@ -474,7 +474,7 @@ Finding(
 # - *Split* is a fold in its shape and in how it is served. But no MLP neuron works at two depths, so it
 #   is closer to pruning than to reuse, and half of each MLP call is wasted. It
 #   needs biases, which Llama models lack; *fitted* does not.
-# - On general text, all seeds draw from one set of passages. The longest training is about a CPU-hour,
+# - On general text, all seeds draw from one set of passages. The longest training has 1,600 steps,
 #   and far more may close the fold's gap to the pruned model. `make gpu` has a longer run, which has never been made.
 # - *Low rank*, *dropped*, the longer and larger runs, the undistilled starts, *fitted* on the manual, the ablations,
 #   the exits and pythia have one seed, so they have no interval and settle no published claim.
@@ -615,6 +615,7 @@ display(Table(by_arm(sections["pilot"]), "The pilot's validation loss"))
 # | Score | Accuracy on seven tasks. | Loss on held-out text, in and out of the domain. Of the seven, parts of LAMBADA, PIQA and ARC-Easy, with no examples in the prompt. |
 # | What is trained | Everything. | All but the embeddings and the head, unless `train_embeddings` is set. The random controls keep the source's too. |
 # | WikiText-2 | Not scored. | The word-level form with `<unk>`, where lm-eval takes the raw one, so our perplexities are not comparable with published ones. |
+# | Precision | Unknown to us. | float32, but the longer and larger runs and the gate of gpt2 train in bfloat16. |
 # | Softmax | Whole. | Sampled in training. |
 # | Norms and biases | Shared. | Kept for each depth in the relaxed headline arms. |
 # | The control from scratch | Of the fold's size, on 15 billion tokens. | One layer larger in the main runs, and barely trained. |

@@ -1,9 +1,16 @@
 """The study in the report's first chapter."""
 
-from ....report import Claim, Sections, Summary, claim, each_seed, percent, plots
+from ....report import Claim, Results, Sections, Summary, claim, each_seed, percent, plots
 from . import figures, published
 from .ablations import Arms
 from .tables import lead, lead_by_seed, points, seeds_that_shared_draws, success
+
+
+def ties_with_copying(main: Results) -> bool:
+    """And beats both no memory and the untrained curator."""
+    trained = main.only("trained")
+    *gains, rest = (lead(trained, main.only(arm)) for arm in ("none", "prompted", "copy"))
+    return all(gain.mean > gain.margin for gain in gains) and abs(rest.mean) < rest.margin
 
 
 def finding(sections: Sections) -> str:
@@ -12,13 +19,14 @@ def finding(sections: Sections) -> str:
     capped, unseen = ahead("budget_trained", "budget_none"), ahead("unseen_trained", "unseen_copy")
     leads = [lead(trained, other) for other in (none, warm, copy)]
     return claim(
-        all(each.mean > each.margin for each in leads) and lead(copy, none).mean > leads[2].mean,
-        f"""**Yes, though plain copying gets most of the gain.** The agent wins
+        ties_with_copying(sections["main"]),
+        f"""**It learns to help, but not clearly more than plain copying does.** The agent wins
         {percent(success(trained), 0)} of its tasks with a trained curator,
-        {percent(success(warm), 0)} with that curator before reinforcement learning,
         {percent(success(copy), 0)} with a copy of the closest episode, and
-        {percent(success(none), 0)} with no memory."""
-        + claim(unseen.is_tie, " On new objects, on one seed, it ties with copying.", "")
+        {percent(success(none), 0)} with no memory. The curator's lead over copying is
+        {points(leads[2])} points, and reinforcement learning adds {points(leads[1])} to its
+        supervised start."""
+        + claim(unseen.is_tie, " On new objects, on one seed, it also ties with copying.", "")
         + claim(
             capped.is_tie and capped.mean < leads[0].mean,
             f""" With one cap on tokens for all, on one seed, its lead over no memory falls to
@@ -31,7 +39,6 @@ def finding(sections: Sections) -> str:
 def summary(sections: Sections) -> Summary:
     names = {"trained": "trained", "copy": "copy", "none": "no memory"}
     trained, copy, none = map(sections["main"].only, names)
-    gain, copying = lead(trained, copy), lead(copy, none)
     bars = {
         name: (success(sections["main"].only(arm)), figures.colour_of(arm))
         for arm, name in names.items()
@@ -39,8 +46,8 @@ def summary(sections: Sections) -> Summary:
     return Summary(
         "Memory: can a tiny model learn to brief an agent?",
         claim(
-            copying.mean > gain.mean > 0 and lead(trained, none).mean > lead(trained, none).margin,
-            "**Yes, but** copying the closest stored episode gets most of its gain over no memory.",
+            ties_with_copying(sections["main"]),
+            "**Yes, but** not clearly better than by copying the closest stored episode.",
         ),
         plots.small_bars(bars, "tasks won"),
         "Putting things in their usual place, in a text game.",
