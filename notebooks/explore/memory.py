@@ -20,7 +20,7 @@
 #
 # These are the stored main runs. `none` has no memory. `copy` repeats where things ended up in the
 # closest episode, and needs no model. `warm` is a curator that was taught the form of a briefing,
-# and `trained` is that curator after reinforcement learning. Over three seeds, it ties with copying.
+# and `trained` is that curator after reinforcement learning. It ties with copying.
 
 # %%
 import slotlib
