@@ -269,7 +269,7 @@ Finding(
 # %%
 own_norms = small.get("average_rank_512_own_norms", float("nan"))
 sized = ablations.only(
-    "full", "stepwise", "average", "average_rank_*[!o]", "three*", "fitted", "split"
+    "full", "stepwise*", "average", "average_rank_*[!o]", "three*", "fitted", "split"
 )
 ranks = (64, 128, 256, 512)
 by_rank = {

@@ -112,7 +112,7 @@ def shown(box):
     "program",
     [
         "d=3; A=A+4; A%5=2; B=B+A",
-        "d=-14; a -= 3; B=B+40; b=b-7; A=B+A # a note\nA=A-B; B-=A; A+=0; (B mod 5)==1; A=A−-2",
+        "d=-14; a -= 3; B=B+40; b=b-7; A=B+A # a note\nA=A-B; B-=A; A+=0; A=A−-2; (A mod 5)==1",
         "B=B+" + "9" * 30 + "; " + "A=A+B; B=B-A; " * 4 + "A%5=0",
     ],
 )
@@ -125,7 +125,8 @@ def test_the_box_computes_what_the_library_does(page, program):
         assert f"Step {frame.step} of {len(trace) - 1}: {frame.instruction}." in box.inner_text()
         assert mass == pytest.approx(float(learned[exact > 0].sum()), abs=1e-5)
         for state, shares in states.items():
-            assert shares == pytest.approx([exact[state], learned[state]], rel=1e-3, abs=1e-9)
+            due = [float(exact[state]), float(learned[state])]
+            assert shares == pytest.approx(due, rel=1e-3, abs=1e-9)
         box.get_by_role("button", name="Back").click()
 
 

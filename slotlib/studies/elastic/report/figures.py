@@ -28,6 +28,7 @@ COLOURS = {
     "late_conditioned": plots.GREEN,
     "conditioned_from_scratch": plots.PINK,
     "per_loop": plots.BLUE,
+    "last_loop": plots.WINE,
 }
 
 

@@ -26,7 +26,7 @@ COLOURS = OBJECTIVE_COLOURS | {
     "slack_8": plots.PINK,
     "jitter_8": plots.SKY,
     "double": plots.INK,
-    "band": plots.PURPLE,
+    "window_1_waiting": plots.PURPLE,
 }
 PUBLISHED, BROWN = "as published", plots.BROWN
 FLOOR_LINES = {CHANCE: ":", COMMONEST: "--", LAST_INPUT: "-."}

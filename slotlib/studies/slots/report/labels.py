@@ -60,7 +60,8 @@ def arm_labels(results: Results, given: Labels = None) -> dict[str, str]:
 
 def _known_colour(label: str) -> str | None:
     """What follows a comma is a variant, which has its method's colour."""
-    return COLOURS.get(label) or COLOURS.get(label.partition(",")[0])
+    methods = [name for name in COLOURS if f"{label},".startswith(f"{name},")]
+    return COLOURS[max(methods, key=len)] if methods else None
 
 
 def colour_of(label: str) -> str:
