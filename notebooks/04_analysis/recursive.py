@@ -453,7 +453,7 @@ Finding(
         f"""After {number(hour.fact("cpu_seconds").mean / 60, 0)} CPU-minutes of distillation, the fold is
         {number(after_an_hour["fitted", "lambada"], 2)} nats above the source on LAMBADA's text and
         {number(after_an_hour["fitted", "wikitext"], 2)} on WikiText-2. It gets {percent(words["fitted"])} of the last
-        words, and the source {percent(words["source"])}. We aimed for 0.25 nats on both and two thirds of that
+        words, and the source {percent(words["source"])}. Within an hour, we aimed for 0.25 nats on both and two thirds of that
         accuracy{claim(on_target, ", and reached it", ", and missed")}.
 
         The pruned model is {number(after_an_hour["pruned", "lambada"], 2)} and
