@@ -400,12 +400,12 @@ Finding(
     name="recursive_gate",
     title=claim(
         race["gate"] < 1,
-        "A fold of gpt2 with a gate is slower than its source",
+        "A fold of gpt2 with a gate is no faster than its source",
         "A fold of gpt2 with a gate, beside its source",
     ),
     figure=figures.speed_beside_source(raced),
     how_to_read="""The fold of gpt2 above then learns its exits, with the paper's two weightings. A bar is the median
-    of five passes over one queue, and its whisker their range. The gate's threshold is the one with the fewest loops that
+    of five passes over one queue, and its whisker their range, which is wide since the other core was busy. The gate's threshold is the one with the fewest loops that
     cost at most 0.05 nats on validation text. The losses are on other passages that gpt2 wrote.""",
     takeaway=claim(
         len(raced) > 0,
