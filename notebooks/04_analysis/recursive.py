@@ -411,7 +411,7 @@ Finding(
         len(raced) > 0,
         f"""With no exits the fold runs at {number(race["off"], 2)} times the speed of the unfolded source, since its adapters
         add work. The faster gate reaches {number(race["gate"], 2)}, at {number(race["gate's cost"], 3)} nats over the fold's
-        last exit. We aimed for 1.2. Even the oracle reaches {number(race["oracle"], 2)}.
+        last exit. We aimed for 1.2. The oracle reaches {number(race["oracle"], 2)}. Compare their gaps with the whiskers before you rank them.
 
         On one model with the same oracle exits, depth-wise batching is {number(race["depthwise over sequence"], 2)} times
         as fast as sequence batching, and {number(race["depthwise over no exits"], 2)} times as fast as that with no exits.""",

@@ -19,10 +19,10 @@ from ..lab import (
     percent_interval,
     published_models,
 )
-from . import diagram, plots
+from . import plots
 from .chapter import audit_tables, other_runs
 from .curves import training_curves
-from .diagram import Diagram
+from .diagram import Diagram, Kind, arrow, box, note
 from .highlights import PASS_MARK, Summary, Trial, passes, trial_table
 from .prose import Finding, Headlines, Text, claim
 from .scoreboard import Claim, Scoreboard, share
@@ -35,6 +35,7 @@ __all__ = [
     "Estimate",
     "Finding",
     "Headlines",
+    "Kind",
     "Results",
     "Scoreboard",
     "Sections",
@@ -42,17 +43,19 @@ __all__ = [
     "Table",
     "Text",
     "Trial",
+    "arrow",
     "audit_tables",
     "bootstrap_over_examples",
+    "box",
     "claim",
     "counted",
-    "diagram",
     "difference",
     "each_seed",
     "escape_markdown",
     "image",
     "interval",
     "label",
+    "note",
     "number",
     "other_runs",
     "passes",

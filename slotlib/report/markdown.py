@@ -25,7 +25,7 @@ def _with_figures(name: str, markdown: str) -> dict[str, bytes]:
         while files.setdefault(path, data) != data:
             count += 1
             path = f"figures/{stem}_{count}.{kind}"
-        return f"![{title}]({path})" if shown else f"[{path}]({path})"
+        return f"![{title}]({path})" if shown else f"`{path}`"
 
     text = EMBEDDED.sub(extract, markdown) + "\n"
     return {name: text.encode("utf-8", "replace"), **files}

@@ -28,7 +28,9 @@ def rows(base, monkeypatch, tmp_path, assert_like_published):
     changes = {"GATE_REQUESTS": 4, "PASSES": 2}
     changes |= {"REQUESTS": 4, "SLOTS": 2, "PROMPTS": (2, 5), "NEW_TOKENS": (2, 4), "LENGTH": 9}
     changes["PAPER_PROPORTIONS"] = Shape(50, 9, 2, 8, 16, 2, 1, 4, 4)
-    changes["RecursiveSettings"] = SimpleNamespace(parse=lambda _: RecursiveSettings.parse(base))
+    changes["RecursiveSettings"] = SimpleNamespace(
+        parse=lambda _, **__: RecursiveSettings.parse(base)
+    )
     changes["load_plan"] = lambda study, path: plan(study, path.with_name("test.yaml"), base)
     for name, value in changes.items():
         monkeypatch.setattr(bench, name, value)

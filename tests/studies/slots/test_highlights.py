@@ -27,7 +27,7 @@ def test_without_runs_no_claim_is_tested(sections):
 def test_keeping_a_belief_takes_recall_as_well_as_mass(sections):
     by_mass, by_both = (
         {trial.model: trial.keeps for trial in highlights.trials(sections, scores)}[
-            "multilinear, p=31"
+            "Sinkhorn + multilinear, p=31"
         ]
         for scores in (["belief_mass"], ["belief_mass", "recall"])
     )

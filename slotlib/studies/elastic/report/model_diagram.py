@@ -1,7 +1,6 @@
 """The elastic model and its training in a picture."""
 
-from ....report import Diagram
-from ....report.diagram import Kind, arrow, box, note
+from ....report import Diagram, Kind, arrow, box, note
 
 LOOPS_BY_RANK = (1, 3, 3, 3)
 

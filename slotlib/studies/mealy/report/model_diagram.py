@@ -1,7 +1,6 @@
 """The looped transformer in a picture."""
 
-from ....report import Diagram
-from ....report.diagram import Kind, arrow, box, note
+from ....report import Diagram, Kind, arrow, box, note
 
 SIZE, CELL, LEFT, TOP = 5, 30, 330, 28
 

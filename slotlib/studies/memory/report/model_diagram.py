@@ -1,7 +1,6 @@
 """The curator's loop in a picture."""
 
-from ....report import Diagram
-from ....report.diagram import arrow, box, note
+from ....report import Diagram, arrow, box, note
 
 CURATOR = Diagram(
     "memory_model",

@@ -1,7 +1,6 @@
 """A source, its fold and the pruned control in a picture."""
 
-from ....report import Diagram
-from ....report.diagram import arrow, box, note
+from ....report import Diagram, arrow, box, note
 
 LAYERS, SHARED, LEFT, PITCH = 6, 3, 76, 74
 FOLD = Diagram(

@@ -1,7 +1,6 @@
 """The executor in a picture."""
 
-from ....report import Diagram
-from ....report.diagram import arrow, box, note
+from ....report import Diagram, arrow, box, note
 
 SLOTS = ("A=0, B=3", "A=1, B=4", "…", "A=30, B=2")
 EXECUTOR = Diagram(

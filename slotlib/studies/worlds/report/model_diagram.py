@@ -1,7 +1,6 @@
 """Learning with a certifier, in a picture."""
 
-from ....report import Diagram
-from ....report.diagram import arrow, box, note
+from ....report import Diagram, arrow, box, note
 
 LEARNER = Diagram(
     "worlds_model",
