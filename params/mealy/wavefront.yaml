@@ -1,9 +1,10 @@
-# A band that moves one position a loop, on machines of every size.
+# A band that moves one position a loop, on machines of every size. The controls see as far back
+# and train as long. Without a band, scoring takes the cube of the length, so they get fewer machines.
 section: wavefront
 base:
-  {objective: all_prefix, window: 1, states: [3, 4, 6, 8], inputs: [2, 3, 4], width: 64, heads: 4,
-   mlp_width: 128, rate_knee: 8, train_steps: 3000, final_steps: 600, decay_steps: 500,
-   eval_length_factors: [1], eval_machines: 32, eval_traces: 4}
+  {objective: all_prefix, window: 1, length: 8, states: [3, 4, 6, 8], inputs: [2, 3, 4], width: 64,
+   heads: 4, mlp_width: 128, rate_knee: 8, train_steps: 3000, final_steps: 600, decay_steps: 500,
+   eval_length_factors: [1], eval_traces: 4}
 arms:
-  band: {band: 1, eval_long_lengths: [64, 256, 1000]}
+  band: {band: 1, eval_long_lengths: [64, 256, 1000], eval_machines: 64}
 seeds: [0, 1, 2]
