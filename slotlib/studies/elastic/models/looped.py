@@ -6,10 +6,10 @@ from functools import partial
 from typing import cast
 
 import torch
-import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
+from .... import products
 from ....nets.decoder import INITIAL_SPREAD, Decoder, Hidden, Layer, Shape, Tokens, randomize
 from ....nets.placement import Placement
 from .adapters import add_adapters
@@ -186,7 +186,7 @@ class Elastic(nn.Module):
         return self.outer.final_norm(self._run(layers, state, at, this_pass, modulated))
 
     def logits(self, read: Hidden) -> Logits:
-        return F.linear(read, self.outer.head)
+        return products.linear(read, self.outer.head)
 
     def states(self, tokens: Tokens, this_pass: Pass) -> list[Hidden]:
         """The input block's output, and then the state after each loop."""
