@@ -6,5 +6,8 @@ base:
    heads: 4, mlp_width: 128, rate_knee: 8, train_steps: 3000, final_steps: 600, decay_steps: 500,
    eval_length_factors: [1], eval_traces: 4}
 arms:
-  band: {band: 1, eval_long_lengths: [64, 256, 1000], eval_machines: 64}
+  band: {band: 1, eval_long_lengths: [64, 256, 1000]}
+  updates_all: &control {eval_long_lengths: [64, 256], eval_machines: 4}
+  gate_cheap: {<<: *control, update_cost: 0.01}
+  gate_dear: {<<: *control, update_cost: 0.05}
 seeds: [0, 1, 2]

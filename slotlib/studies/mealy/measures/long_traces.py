@@ -2,18 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 
 from ..models.looped import LoopedTransformer
 from ..models.wavefront import follow
 from ..task.traces import Traces
+from .guesses import likeliest_answer
 
 
 @torch.no_grad()
 def long_traces(model: LoopedTransformer, traces: Traces) -> dict[str, Any]:
-    """`updates` is how often a position is updated. `commonest` always gives a machine's
-    commonest last answer on these traces, which flatters it a little.
+    """`updates` is how often a position is updated. `commonest` is the score of a machine's
+    likeliest last answer, given its table alone.
     """
     length = traces.length
     if model.band:
@@ -25,6 +25,6 @@ def long_traces(model: LoopedTransformer, traces: Traces) -> dict[str, Any]:
         answers = model.answers(state.hidden[:, :, 1:]).cpu().numpy()
         updates = float(state.updates) if model.gate else length
     right = answers == traces.answers
-    commonest = np.mean([np.bincount(own).max() / len(own) for own in traces.answers[..., -1]])
+    commonest = (likeliest_answer(traces, 0) == traces.answers[..., -1]).mean()
     scores = {"endpoint": right[..., -1].mean(), "whole": right.all(-1).mean()}
     return scores | {"commonest": commonest, "updates": updates}
