@@ -18,8 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 KIT = ROOT / ".whl"
 # With the time to stop and to pack, each is under 8 minutes.
 PART_SECONDS = {"tests": 300, "steps": 440, "main": 440, "fold": 250}
-# These take many calls, each of which resumes the last, so they run only when named.
-LONG_PART_SECONDS = {"mealy": 440}
+# These can take many calls, each of which resumes the last, so they run only when named.
+LONG_PART_SECONDS = {"mealy": 440, "ladder": 440}
 SECONDS = PART_SECONDS | LONG_PART_SECONDS
 STOPPING_SECONDS = 15
 MOST_ARCHIVE_BYTES = 16_000_000

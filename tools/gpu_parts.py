@@ -9,6 +9,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import slotlib
 from slotlib.lab import read_yaml, workspace
@@ -34,6 +35,7 @@ SMALL_FOLD = {"context": 32, "sample_windows": 16, "train_steps": 4, "threads": 
 SMALL_MEALY = {"width": 8, "mlp_width": 8, "length": 4, "advance_accuracy": 0, "train_steps": 40}
 SMALL_MEALY |= {"final_steps": 4, "decay_steps": 4, "log_every": 4, "batch_machines": 2, "seeds": 1}
 SMALL_MEALY |= {"states": 4, "inputs": 2, "eval_machines": 4, "eval_traces": 8}
+SMALL_LADDER = {"width": 16, "mlp_width": 16, "train_steps": 40, "eval_windows": 8, "seeds": 1}
 
 
 def tests(folder: Path, device: str) -> int:
@@ -63,18 +65,26 @@ def steps(folder: Path, device: str) -> int:
     return 0
 
 
-def main(folder: Path, device: str) -> int:
-    params, runs = folder / f"{SECTION}.yaml", folder / "runs"
-    text = (ROOT / "params" / "slots" / "main.yaml").read_text(encoding="utf-8")
-    params.write_text(f"section: {SECTION}\n{text}", encoding="utf-8")
-    changes = {"seeds": SEEDS} if device == "cuda" else SMALL_STAGE
+def _run_and_publish(
+    name: str, params: Path, changes: dict[str, Any], folder: Path, device: str
+) -> int:
+    """The file is named after its section."""
+    study, runs = slotlib.get_study(name), folder / "runs"
     workers = min(MOST_WORKERS, os.cpu_count() or 1)
     options = Options(
         params=str(params), out=str(runs), overrides=changes, device=device, workers=workers
     )
-    execute_stage(Stage.open("main", STUDY, options), 0, print)
-    print(*publish(STUDY, runs, folder / "published", [SECTION], {}, replace=True), sep="\n")
+    execute_stage(Stage.open("main", study, options), 0, print)
+    print(*publish(study, runs, folder / "published", [params.stem], {}, replace=True), sep="\n")
     return 0
+
+
+def main(folder: Path, device: str) -> int:
+    params = folder / f"{SECTION}.yaml"
+    text = (ROOT / "params" / "slots" / "main.yaml").read_text(encoding="utf-8")
+    params.write_text(f"section: {SECTION}\n{text}", encoding="utf-8")
+    changes = {"seeds": SEEDS} if device == "cuda" else SMALL_STAGE
+    return _run_and_publish(STUDY.name, params, changes, folder, device)
 
 
 def fold(folder: Path, device: str) -> int:
@@ -93,23 +103,21 @@ def fold(folder: Path, device: str) -> int:
 
 
 def mealy(folder: Path, device: str) -> int:
-    study, runs, section = slotlib.get_study("mealy"), folder / "runs", "published_size"
-    options = Options(
-        params=str(ROOT / "params" / "mealy" / f"{section}.yaml"),
-        out=str(runs),
-        overrides={} if device == "cuda" else SMALL_MEALY,
-        device=device,
-        workers=min(MOST_WORKERS, os.cpu_count() or 1) if device == "cuda" else 1,
-    )
-    execute_stage(Stage.open("main", study, options), 0, print)
-    print(*publish(study, runs, folder / "published", [section], {}, replace=True), sep="\n")
-    return 0
+    params = ROOT / "params" / "mealy" / "published_size.yaml"
+    changes = {} if device == "cuda" else SMALL_MEALY
+    return _run_and_publish("mealy", params, changes, folder, device)
+
+
+def ladder(folder: Path, device: str) -> int:
+    params = ROOT / "params" / "elastic" / "ladder_gpu.yaml"
+    changes = {"text": "gcide"} if device == "cuda" else SMALL_LADDER
+    return _run_and_publish("elastic", params, changes, folder, device)
 
 
 if __name__ == "__main__":
     part, folder, device = sys.argv[1:]
     try:
-        parts = {"tests": tests, "steps": steps, "main": main, "fold": fold, "mealy": mealy}
+        parts = {each.__name__: each for each in (tests, steps, main, fold, mealy, ladder)}
         sys.exit(parts[part](Path(folder), device))
     except SlotlibError as error:
         sys.exit(f"slotlib: {error}")

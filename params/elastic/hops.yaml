@@ -14,5 +14,8 @@ arms:
   rule_replace: {update: replace}
   rule_residual: {update: residual}
   rule_delta: {update: delta}
+  fixed_1: {sampling: fixed, loops: 1}
+  fixed_2: {sampling: fixed, loops: 2}
+  fixed_3: {sampling: fixed, loops: 3}
   fixed_4: {sampling: fixed}
 seeds: [0, 1, 2]

@@ -44,8 +44,12 @@ class Exhibit:
 
         return plotted(self.figure)
 
+    @cached_property
+    def _csv(self) -> str:
+        return to_csv(self.table)
+
     def html(self) -> str:
-        name, numbers = html.escape(self.name), quote(to_csv(self.table), safe=" ,;:=+()/")
+        name, numbers = html.escape(self.name), quote(self._csv, safe=" ,;:=+()/")
         download = f'<a download="{name}.csv" href="data:text/csv;charset=utf-8,{numbers}">CSV</a>'
         command = html.escape(self.command or RENDER)
         return (
@@ -57,7 +61,7 @@ class Exhibit:
         )
 
     def markdown(self) -> str:
-        numbers = base64.b64encode(to_csv(self.table).encode("utf-8", "replace")).decode()
+        numbers = base64.b64encode(self._csv.encode("utf-8", "replace")).decode()
         download = f" [{self.name}](data:text/csv;base64,{numbers}) has its numbers."
         caption = escape_markdown(self.caption) + download * bool(len(self.table))
         command = "\n".join(f"    {line}" for line in (self.command or RENDER).splitlines())

@@ -12,7 +12,7 @@ import pandas as pd
 from ..lab.results.display import Table, percent
 from ..lab.results.stats import Estimate
 from ..lab.results.stored import Results
-from .exhibit import Exhibit
+from .exhibit import Exhibit, provenance
 from .markup import to_html
 from .prose import Text
 
@@ -38,7 +38,7 @@ class Summary:
 
     @cached_property
     def _exhibit(self) -> Exhibit:
-        command = "\n".join(self.runs.commands) if self.runs else ""
+        command = provenance(self.runs or "", "")[1]
         name = f"{self.evidence}_in_brief"
         return Exhibit(name, self.figure, self.caption, self.caption, command)
 

@@ -22,6 +22,10 @@ def _text(markup: str) -> str:
     return html.unescape(re.sub(r"<[^>]+>", "", markup))
 
 
+def _slug(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower()).strip("-")
+
+
 def _with_table_titles(body: str) -> str:
     """In print, a table with no title of its own takes that of its section."""
     section = ""
@@ -42,7 +46,7 @@ def outlined(body: str) -> tuple[str, list[Entry]]:
     taken, chapter, is_open = set(re.findall(r' id="([^"]*)"', body)), "", False
 
     def free_slug(title: str, level: int) -> str:
-        slug = re.sub(r"\W+", "-", title.lower()).strip("-") or "section"
+        slug = _slug(title) or "section"
         # Chapters repeat their sections' titles. A link to the bare title leads to the first.
         if level > 2 and chapter and (slug in taken or f'href="#{slug}"' not in body):
             slug = f"{chapter}-{slug}"
@@ -56,7 +60,7 @@ def outlined(body: str) -> tuple[str, list[Entry]]:
         level, folded, target, title = int(match[1]), bool(match[2]), match[3], _text(match[4])
         slug = target or free_slug(title, level)
         if level == 2:
-            chapter = re.sub(r"\W+", "-", title.partition(":")[0].lower()).strip("-")
+            chapter = _slug(title.partition(":")[0])
         if level in (2, 3):
             contents.append(Entry(level, title, slug))
         own = "" if target else f' id="{slug}"'

@@ -66,6 +66,11 @@ def colours(names: Iterable[str], known: Mapping[str, str]) -> dict[str, str]:
     return {name: known.get(name) or next(spare) for name in dict.fromkeys(names)}
 
 
+def colour_by_ending(name: str, known: Mapping[str, str], otherwise: str) -> str:
+    """For a bar, in a study whose arms' names end with their method's."""
+    return next((colour for method, colour in known.items() if name.endswith(method)), otherwise)
+
+
 def label_axes(axes: Axes, x: str = "", y: str = "") -> None:
     axes.set_xlabel(x, fontsize=FONT)
     axes.set_ylabel(y, fontsize=FONT)

@@ -26,10 +26,13 @@ def _name(artist: Artist | BarContainer | ErrorbarContainer) -> str:
     return "" if UNNAMED.fullmatch(label) else label.removeprefix("_")
 
 
+def _whiskers(axes: Axes) -> list[ErrorbarContainer]:
+    return [own for own in axes.containers if isinstance(own, ErrorbarContainer)]
+
+
 def _lines(axes: Axes) -> Marks:
-    whiskers = [own for own in axes.containers if isinstance(own, ErrorbarContainer)]
-    caps = {cap for own in whiskers for cap in own.lines[1]}
-    centres = {own.lines[0]: _name(own) for own in whiskers}
+    caps = {cap for own in _whiskers(axes) for cap in own.lines[1]}
+    centres = {own.lines[0]: _name(own) for own in _whiskers(axes)}
     for line in (line for line in axes.lines if line not in caps):
         x, y = np.asarray(line.get_xydata(), float).T
         # A level spans the whole panel, so one of its coordinates is no data.
@@ -58,10 +61,7 @@ def _segments(segments: list[Any], upright: bool, is_range: bool) -> dict[str, A
 
 def _collections(axes: Axes) -> Marks:
     whiskers: dict[Any, ErrorbarContainer] = {
-        part: own
-        for own in axes.containers
-        if isinstance(own, ErrorbarContainer)
-        for part in own.lines[2]
+        part: own for own in _whiskers(axes) for part in own.lines[2]
     }
     for part in axes.collections:
         if isinstance(part, LineCollection):

@@ -12,7 +12,7 @@ seeds: [0, 1]
 STAND_INS = {
     "dot": 'digraph {__start0 -> s; s -> s [label="a/x"]}',
     "jsonl": '{"text": "a b", "question": "a", "choices": ["b", "c"], "answer": 0}',
-    "txt": "a b",
+    "txt": "\n\n".join(f"{n} " + "a b " * 600 for n in range(200)),
 }
 BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
     f"{new}: &{new} [{','.join([f'*{old}'] * 9)}]\n"

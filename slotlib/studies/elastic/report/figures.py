@@ -118,8 +118,9 @@ def accuracy_by_cache(results: Results) -> Figure:
 def stopping_curves(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
     arms = stopping_gains(results).groupby("arm", sort=False)
+    colours = plots.colours(results.arms, COLOURS)
     for arm, own in arms:
-        colour = plots.colours(results.arms, COLOURS)[arm]
+        colour = colours[arm]
         for rule, by, style in (("fixed", "loops", "--"), ("adaptive", "budget", "-")):
             rows = own[own.rule == rule]
             means = rows.groupby(rows[by].to_numpy())[["loops", "gain"]].mean()

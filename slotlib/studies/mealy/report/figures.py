@@ -19,16 +19,17 @@ from . import published
 from .floors import CHANCE, COMMONEST, LAST_INPUT, floors
 from .tables import BAND, rule_rows
 
-OBJECTIVE_COLOURS = dict(
-    zip(published.TABLE, (plots.RED, plots.ORANGE, plots.BLUE, plots.GREEN), strict=True)
-)
-COLOURS = OBJECTIVE_COLOURS | {
+COLOURS = {
+    "final_only": plots.RED,
+    "all_prefix": plots.ORANGE,
+    "sampled_prefix": plots.BLUE,
+    "matched_exit": plots.GREEN,
     "slack_8": plots.PINK,
     "jitter_8": plots.SKY,
     "double": plots.INK,
     "window_1_waiting": plots.PURPLE,
 }
-PUBLISHED, BROWN = "as published", plots.BROWN
+PUBLISHED = "as published"
 FLOOR_LINES = {CHANCE: ":", COMMONEST: "--", LAST_INPUT: "-."}
 
 
@@ -168,7 +169,7 @@ def halting(panels_by_title: Mapping[str, Results], target: float) -> Figure:
                 axes.plot(
                     *means.to_numpy().T, marker=marker, markersize=4, color=colour, label=rule
                 )
-        axes.axvline(target, color=BROWN, lw=0.8, label=f"our aim, {target:.0%}")
+        axes.axvline(target, color=plots.BROWN, lw=0.8, label=f"our aim, {target:.0%}")
         axes.set_title(title, fontsize=plots.FONT)
         axes.set_xlim(0, 1.02)
         axes.set_xticks([0, 0.3, 0.6, 0.9])

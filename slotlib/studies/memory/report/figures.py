@@ -19,8 +19,7 @@ COLOURS = {
 
 
 def colour_of(arm: str) -> str:
-    """For a bar. An arm's name ends with its method's."""
-    return next((colour for name, colour in COLOURS.items() if arm.endswith(name)), plots.NEUTRAL)
+    return plots.colour_by_ending(arm, COLOURS, plots.NEUTRAL)
 
 
 def success_bars(results: Results) -> Figure:
@@ -36,8 +35,9 @@ def success_bars(results: Results) -> Figure:
 def along_the_stream(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
     arms = tables.episodes(results).groupby("arm", sort=False)
+    colours = plots.colours(results.arms, COLOURS)
     for (arm, own), marker in zip(arms, cycle(plots.MARKERS)):
-        colour = plots.colours(results.arms, COLOURS)[arm]
+        colour = colours[arm]
         stretches = own.groupby(tables.stretch(own))
         rows = pd.concat(
             tables.repeats(part).to_frame().assign(position=part.position.mean())
@@ -75,8 +75,9 @@ def rewards(results: Results) -> Figure:
     log = results.table("train_log").reindex(columns=["arm", "seed", "step", "reward"]).dropna()
     log["step"] = -(-log.step // SMOOTHED_STEPS) * SMOOTHED_STEPS
     means = log.groupby(["arm", "seed", "step"], sort=False).reward.mean().reset_index()
+    colours = plots.colours(results.arms, COLOURS)
     for arm, own in means.groupby("arm", sort=False):
-        colour = plots.colours(results.arms, COLOURS)[arm]
+        colour = colours[arm]
         plots.seed_line(axes, own, "step", "reward", label(arm), colour, band=False)
     plots.label_axes(axes, "round of GRPO", "mean reward of sampled replies")
     plots.add_legend(figure)

@@ -22,8 +22,8 @@ COLOURS = {
 
 
 def colour_of(arm: str) -> str:
-    """For a bar. An arm's name ends with its method's, and any other is a variant of *fitted*."""
-    return next((colour for name, colour in COLOURS.items() if arm.endswith(name)), plots.BLUE)
+    """An arm that names no method is a variant of *fitted*."""
+    return plots.colour_by_ending(arm, COLOURS, plots.BLUE)
 
 
 def before_and_after(results: Results) -> Figure:

@@ -35,6 +35,14 @@ def catches_up(longer: Results) -> bool:
     return measured(longer, length=1000).min >= 0.999
 
 
+def _learns_sooner(control: Results, longer: Results) -> bool:
+    return catches_up(longer) and measured(control, length=24).max < 0.9
+
+
+def _learns_exactly(ours: Results, mlp: Results) -> bool:
+    return measured(ours, length=1000).min >= 0.999 and measured(mlp, length=24).max < 0.5
+
+
 def beside_control(ours: Results, control: Results, longer: Results) -> str:
     """The sentences that go wherever the headline is quoted."""
     if not is_matched(ours, control):
@@ -45,7 +53,7 @@ def beside_control(ours: Results, control: Results, longer: Results) -> str:
         times = longer.runs[0].settings["train_steps"] / ours.runs[0].settings["train_steps"]
         text += f""" With {times:g} times the updates it keeps
         {percent(measured(longer, length=24))}, on {counted(len(longer.runs), "seed")}."""
-    faster = catches_up(longer) and measured(control, length=24).max < 0.9
+    faster = _learns_sooner(control, longer)
     return text + claim(faster, " So the product learns sooner, but is not needed.", "")
 
 
@@ -62,12 +70,12 @@ def summary(sections: Sections) -> Summary:
         ("the original's MLP", mlp, "oracle + MLP"),
     ]
     bars = {name: (measured(own, length=24), colour_of(method)) for name, own, method in shown}
-    slower = catches_up(longer) and measured(control, length=24).max < 0.9
+    slower = _learns_sooner(control, longer)
     runs = ours + control + longer + mlp
     return Summary(
         "Slots: can exact arithmetic be learned?",
         claim(
-            measured(ours, length=1000).min >= 0.999 and measured(mlp, length=24).max < 0.5,
+            _learns_exactly(ours, mlp),
             "**Yes,** and it holds for 1,000 steps."
             + claim(
                 slower, " Multiplying features learns it sooner than an MLP, but is not needed.", ""
@@ -92,7 +100,7 @@ def finding(sections: Sections) -> str:
     recall = after_idling(probes, "idle", most_idle_steps(probes), ["recall"])
     return (
         claim(
-            long.min >= 0.999 and theirs.max < 0.5,
+            _learns_exactly(ours, mlp),
             f"""**Yes.** Trained on short programs, our step, which multiplies features, keeps
             {percent(short)} of its belief on the true states after 24 steps, and {percent(long)}
             after 1,000. The original's MLP, rerun here, keeps {percent(theirs)} after 24."""

@@ -1,24 +1,36 @@
 """The study in the report's first chapter."""
 
-from ....report import Claim, Estimate, Sections, Summary, claim, number, plots
+from ....report import Claim, Estimate, Results, Sections, Summary, claim, number, plots
 from . import figures, tables
 
 LONGEST = 10_000
 
 
+def _to_prove(sections: Sections) -> Results:
+    built_in = tables.to_certify(sections["main"] + sections["large"])
+    return built_in + sections["machines"] + sections["other_machines"]
+
+
+def _times_lstar(sections: Sections) -> float:
+    return tables.over_lstar(sections["machines"], "cpu_seconds", "cpu_seconds").median()
+
+
+def _proved_but_slower(sections: Sections) -> bool:
+    proved = tables.all_certified(_to_prove(sections))
+    return proved and bool(sections["controls"]) and _times_lstar(sections) > 1
+
+
 def summary(sections: Sections) -> Summary:
     controls = sections["controls"]
-    every = tables.to_certify(sections["main"] + sections["large"]) + sections["machines"]
     worlds = tables.ours(controls).arms
     exact = {"ours": [w for w in worlds if tables.accuracy(controls.only(w), LONGEST).min == 1]}
     for layer, name in tables.LAYERS.items():
         exact[name] = tables.exact_worlds(controls, layer, LONGEST)
     bars = {name: (Estimate.of([len(own)]), figures.COLOURS[name]) for name, own in exact.items()}
-    slower = tables.over_lstar(sections["machines"], "cpu_seconds", "cpu_seconds").median()
     return Summary(
         "Worlds: can a learned model be proved right?",
         claim(
-            tables.all_certified(every) and bool(controls) and slower > 1,
+            _proved_but_slower(sections),
             """**Yes,** on every finite problem that we tried. For state machines, a classical
             algorithm is far faster.""",
         ),
@@ -30,14 +42,12 @@ def summary(sections: Sections) -> Summary:
 
 
 def finding(sections: Sections) -> str:
-    built_in = tables.to_certify(sections["main"] + sections["large"])
-    machines, controls = sections["machines"], sections["controls"]
-    every = built_in + machines + sections["other_machines"]
+    every, controls = _to_prove(sections), sections["controls"]
     longest = every.fact("cpu_seconds").max
     exact = tables.exact_worlds(controls, "lstm", LONGEST)
-    slower = tables.over_lstar(machines, "cpu_seconds", "cpu_seconds").median()
+    slower = _times_lstar(sections)
     return claim(
-        tables.all_certified(every) and bool(controls) and slower > 1,
+        _proved_but_slower(sections),
         f"""**Yes, for all {len(every.arms)} here, in at most {number(longest, 0)} CPU-seconds
             each.** Each model has a proof that it is right on inputs of any length. With at least
             as much time, an LSTM makes no error at length {LONGEST:,} on {len(exact)} of
