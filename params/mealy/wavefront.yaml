@@ -7,7 +7,7 @@ base:
    eval_length_factors: [1], eval_traces: 4}
 arms:
   band: {band: 1, eval_long_lengths: [64, 256, 1000]}
-  updates_all: &control {eval_long_lengths: [64, 256], eval_machines: 4}
+  updates_all: &control {eval_long_lengths: [64, 128], eval_machines: 4}
   gate_cheap: {<<: *control, update_cost: 0.01}
   gate_dear: {<<: *control, update_cost: 0.05}
 seeds: [0, 1, 2]
