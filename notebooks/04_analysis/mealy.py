@@ -32,7 +32,7 @@ from slotlib.report import (
 from slotlib.studies import mealy
 from slotlib.studies.mealy.checks import accuracy, measured, trained_length
 from slotlib.studies.mealy.measures.band import LEAD, WARM_UP
-from slotlib.studies.mealy.report import figures, published, summaries
+from slotlib.studies.mealy.report import figures, published, summaries, wavefront
 from slotlib.studies.mealy.report.floors import COMMONEST, LAST_INPUT, floors, in_words
 from slotlib.studies.mealy.report.model_diagram import LOOPED
 from slotlib.studies.mealy.report.tables import BAND, chosen_rule, interaction, position_by_loop
@@ -40,6 +40,7 @@ from slotlib.studies.mealy.report.tables import BAND, chosen_rule, interaction, 
 sections = slotlib.load_results("mealy", out)
 SECTIONS = ("smoke", "pilot", "main", "budgets", "controls", "maze")
 smoke, pilot, main, budgets, controls, maze = (sections[name] for name in SECTIONS)
+fronts, causes = sections["wavefront"], sections["causes"]
 
 objectives = main.only(*published.TABLE)
 final, every, sampled, matched = (main.only(arm) for arm in published.TABLE)
@@ -73,6 +74,11 @@ as_it_is, trained = gated.values()
 gates_hold = held.min >= accuracy(sampled).max - 0.01 and updates.max < 0.8
 band_wins = band_updates.max < updates.min and banded.mean >= held.mean - 0.01
 
+front, front_times = fronts.only("band"), sections.benchmark("wavefront")[0]
+LONG, reached = wavefront.longest(front), wavefront.at_longest(front)
+growth = wavefront.timed(front_times, "times the shortest", LONG)
+follows = reached.min >= 0.99 and growth.max <= 12
+
 # %% [markdown]
 # ## Mealy: computing, retaining and reusing
 #
@@ -87,7 +93,8 @@ band_wins = band_updates.max < updates.min and banded.mean >= held.mean - 0.01
 # the loops go on? Can a finished position be **reused**: frozen, or moved into another run?
 #
 # **The question.** The source's freezing still runs every block, so it saves nothing. Can a model
-# learn when a position is safe to hold, and then really stop working on it?
+# learn when a position is safe to hold, and then really stop working on it? And can it follow a
+# trace far longer than any that it was trained on?
 
 # %% [markdown]
 # ### The finding
@@ -106,6 +113,16 @@ Text(
         stop it later, and get {percent(held)} right on {percent(updates, 0)} of the updates. A fixed
         schedule, with no gates and no further training, gets {percent(banded)} on
         {percent(band_updates, 0)}, a saving that we counted and did not time. Without following the trace at all, {in_words(guessed)}.""",
+    )
+    + claim(
+        follows,
+        f"""\n\n**Updating only the front takes it to {LONG:,} inputs.** Trained on {trained_length(front)} inputs, a model
+        that updates one position in each loop is right on {percent(reached)} of such traces, in linear time. The
+        commonest answer gets {percent(wavefront.at_longest(front, "commonest"), 0)}. We supply that schedule, which
+        makes the model a plain recurrent network that attends to its table. A control that updates every position,
+        and only keeps its table and start still, gets {percent(wavefront.at_longest(fronts.only("still_table")), 0)} at
+        {wavefront.longest(fronts.only("still_table"))} inputs, the most that we scored it on.""",
+        "",
     )
 )
 
@@ -169,6 +186,37 @@ Finding(
         objectives, "freeze", "endpoint", ["delay"], published.FREEZE, method="freeze"
     ),
     source=objectives,
+)
+
+# %%
+everywhere, still = fronts.only("updates_all"), fronts.only("still_table")
+learned, dear = fronts.only("gate_*"), fronts.only("gate_dear")
+faster = wavefront.timed(front_times, "times faster than all", 256)
+gate_updates = wavefront.at_longest(learned, "updates")
+found = sum(each < 2 for each in gate_updates.values)
+Finding(
+    name="mealy_wavefront",
+    title=claim(follows, f"A moving front follows a machine for {LONG:,} inputs", "Long traces"),
+    figure=wavefront.by_length(fronts),
+    how_to_read=f"""Test machines of 3 to 8 states and 2 to 4 inputs, in which each input permutes the states, so that an
+    error never heals. Every model sees only the table and the position before, and is trained on at most
+    {trained_length(fronts)} inputs of random machines. In loop k the *band* updates position k alone. *Updates all* has no
+    schedule. *Still table* updates every input's position too, but like the band it never updates the table or the start.
+    Nor does a *gate*, which learns what else to update, and pays a cheap or a dear price for each update.""",
+    takeaway=claim(
+        follows and bool(everywhere and still and dear),
+        f"""At {LONG:,} inputs the band gets {each_seed(reached)} percent right, by seed. That takes {number(growth.min)} to
+        {number(growth.max)} times as long as 100 inputs, and {number(wavefront.memory_growth(front_times), 2)} times the working memory. At 256
+        it is {number(faster.min, 0)} times as fast as updating every position for one trace, and {number(faster.max, 0)} for a batch.
+
+        At {wavefront.longest(everywhere)} inputs, *updates all* gets {percent(wavefront.at_longest(everywhere), 0)} and *still table*
+        {percent(wavefront.at_longest(still), 0)}.
+        {claim(wavefront.at_longest(still).min > 0.9 > wavefront.at_longest(everywhere).max, "So most of the reach comes from leaving the table and the start alone, and the band adds the speed.", "")}
+        The gates get {percent(wavefront.at_longest(learned))} there. **They find a schedule as thin as the band's, under two updates a
+        position, in {found} of {len(gate_updates)} runs.** The most that one makes is {number(gate_updates.max, 0)}. Their saving is counted, and not timed.""",
+    ),
+    data=wavefront.table(fronts),
+    source=fronts,
 )
 
 # %%
@@ -547,8 +595,12 @@ Finding(
 # - Three seeds give wide intervals, and the traces of one machine are not independent.
 # - The gates and the fixed delay skip no work before a position's turn, so they need over half the
 #   updates. The gates were never taught to pause and go on again, as the band does.
-# - The band works because position k is solved in loop k. It says nothing of tasks with no such order.
-# - Updates count the inputs' positions. The table and the start are always updated.
+# - A band works because position k is solved in loop k. It says nothing of tasks with no such order.
+# - The trained band has twice the width of the other models, and its controls were scored only to 128 inputs, on
+#   fewer machines. Its recipe came from trials on the band alone; the gates' two prices were not tuned. *Still table*
+#   was added once the gates' test scores had been seen.
+# - Updates count the inputs' positions. In holding, the table and the start are always updated. Under the trained
+#   band or a gate they never are.
 # - Speed was measured on one seed and one CPU thread, while the other core was busy.
 # - The model was trained further to hold, and the one that it is compared with was not.
 # - The scoreboard counts a published score as reached if ours is within ten points of it, and a
@@ -558,7 +610,7 @@ Finding(
 #   run only for a few steps.
 
 # %%
-display(*other_runs(sections, SECTIONS))
+display(*other_runs(sections, (*SECTIONS, "wavefront", "causes")))
 
 # %% [markdown] tags=["folded"]
 # ### A worked example
@@ -577,7 +629,7 @@ for name in ("mealy-final-only", "mealy-sampled-prefix"):
         display(mealy.run(name, counter.trace("up up down up up up down down"), loops=12))
 
 # %% [markdown] tags=["folded"]
-# ### The speed of holding
+# ### The speed of holding, and of the band
 
 # %%
 speeds, timed_on = sections.benchmark("holding")
@@ -586,11 +638,16 @@ if len(speeds):
         Text(f"""
             This is the first seed of the model trained
             to hold, timed against making every update. Under 1 is slower. The row of the source's
-            width has random weights, and replays the small model's decisions. The band is not timed:
+            width has random weights, and replays the small model's decisions. The untrained band is not timed:
             our code for it does the held work and throws it away. {timed_on}
         """),
         Table(speeds.round(2), title="Holding, against making every update"),
     )
+if len(front_times):
+    title = (
+        f"The first seed's band, by the length of the trace. {sections.benchmark('wavefront')[1]}"
+    )
+    display(Table(front_times, title=title))
 
 # %% [markdown] tags=["folded"]
 # ### Method
@@ -639,7 +696,11 @@ if sampled:
             is over {s["eval_machines"]} test machines with {s["eval_traces"]} traces each.
         """)
     )
-display(Table(summaries.training(main + budgets + controls + maze), "Steps and time of each arm"))
+display(
+    Table(
+        summaries.training(main + budgets + controls + fronts + maze), "Steps and time of each arm"
+    )
+)
 
 # %% [markdown] tags=["folded"]
 # ### Ours beside the published figures
@@ -672,7 +733,7 @@ display(Table(summaries.results_table(objectives)), Text(objectives.source))
 # slotlib run mealy --workers 2 --params params/mealy/budgets.yaml
 # ```
 #
-# `controls.yaml` and `maze.yaml` run in the same way. `notebooks/explore/mealy.py` takes a machine of
+# `controls.yaml`, `wavefront.yaml` and `maze.yaml` run in the same way. `notebooks/explore/mealy.py` takes a machine of
 # your own, and applies any intervention to it.
 #
 # ### Audit

@@ -81,6 +81,19 @@ mealy.run(model, traces, loops=40, intervention=Freeze(delay=0))
 mealy.hold("mealy-holding", traces, rule="ready and safe", setting=0.9).iloc[3::4]
 
 # %% [markdown]
+# ## Follow a machine for 1,000 inputs
+#
+# `mealy-wavefront` updates only position k in loop k, so its time grows with the length and not with its
+# square. It was trained on at most 8 inputs. In its grid, a position's answer appears on the diagonal and stays.
+
+# %%
+mealy.step_through(TABLE, "up up down up up up down down", "mealy-wavefront")
+
+# %%
+long = machine.trace("up up down up " * 250)
+mealy.run("mealy-wavefront", long).table().tail(3)
+
+# %% [markdown]
 # ## Train your own
 #
 # `mealy_train.py`, beside this notebook, trains two small models.

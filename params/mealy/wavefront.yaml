@@ -8,6 +8,8 @@ base:
 arms:
   band: {band: 1, eval_long_lengths: [64, 256, 1000]}
   updates_all: &control {eval_long_lengths: [64, 128], eval_machines: 4}
+  # Wider than these traces, so it differs from updates_all only in its still table and start.
+  still_table: {<<: *control, band: 512, band_lead: 255}
   gate_cheap: {<<: *control, update_cost: 0.01}
   gate_dear: {<<: *control, update_cost: 0.05}
 seeds: [0, 1, 2]

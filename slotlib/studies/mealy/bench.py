@@ -126,7 +126,7 @@ def wavefront(device: torch.device) -> TableRows:
         traces = [sample(trained, length, machines, count) for length in LENGTHS]
         jobs = [partial(follow, banded, own, own.length) for own in traces]
         *times, everything = median_seconds(
-            [*jobs, partial(_shared, plain, traces[1], LENGTHS[1])], device, ROUNDS
+            [*jobs, partial(_shared, plain, traces[1], LENGTHS[1])], device, 2 * ROUNDS - 1
         )
         for length, job, seconds in zip(LENGTHS, jobs, times, strict=True):
             with PeakMemory() as memory:

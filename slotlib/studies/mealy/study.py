@@ -46,6 +46,6 @@ STUDY = Study(
     summary=deferred(__package__, ".report.highlights", "summary"),
     claims=deferred(__package__, ".report.highlights", "claims"),
     suites=lambda: import_module(".bench", __package__).SUITES,
-    benchmarks=("holding",),
+    benchmarks=("holding", "wavefront"),
     corrections=corrections,
 )

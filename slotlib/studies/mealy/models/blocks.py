@@ -6,6 +6,7 @@ the actions attend to the rows and, causally, to each other.
 
 import math
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import torch
@@ -19,6 +20,7 @@ CHANNEL_ALIGNMENT, MASK_ALIGNMENT = 8, 16
 Table = Float[Tensor, "machine row width"]
 Hidden = Float[Tensor, "machine trace position width"]
 Heads = Float[Tensor, "... head token channel"]
+KeysAndValues = tuple[Heads, Heads]
 
 
 class Block(nn.Module):
@@ -125,15 +127,34 @@ class TransformerBlock(Block, nn.ModuleList):
             return queries
         return queries * (bias == 0).sum(-1, keepdim=True).log() / math.log(NEUTRAL_KEYS)
 
+    def _read(self, layer: Layer, rows: KeysAndValues, trace: Hidden, bias: Tensor) -> Hidden:
+        queries, *own = layer.project(trace)
+        keys, values = map(after_table, rows, own)
+        return layer.update(trace, attend(self.sharpen(queries, bias), keys, values, bias))
+
     def forward(self, table: Table, trace: Hidden) -> tuple[Table, Hidden]:
         bias = causal_bias(table.shape[1], trace.shape[2], self.window, trace)
         for layer in self.layers:
-            row_queries, row_keys, row_values = layer.project(table)
-            queries, keys, values = layer.project(trace)
-            keys, values = after_table(row_keys, keys), after_table(row_values, values)
-            trace = layer.update(trace, attend(self.sharpen(queries, bias), keys, values, bias))
-            table = layer.update(table, attend(row_queries, row_keys, row_values))
+            queries, keys, values = layer.project(table)
+            trace = self._read(layer, (keys, values), trace, bias)
+            table = layer.update(table, attend(queries, keys, values))
         return table, trace
+
+    def on_still_table(self, table: Table) -> Callable[[Hidden], Hidden]:
+        """`forward`'s new trace, for many loops on one table, whose own work is done once."""
+        rows = []
+        for layer in self.layers:
+            queries, keys, values = layer.project(table)
+            rows.append((layer, (keys, values)))
+            table = layer.update(table, attend(queries, keys, values))
+        bias = cache(partial(causal_bias, table.shape[1], window=self.window, like=table))
+
+        def loop(trace: Hidden) -> Hidden:
+            for layer, own in rows:
+                trace = self._read(layer, own, trace, bias(trace.shape[2]))
+            return trace
+
+        return loop
 
 
 BLOCKS: dict[str, Callable[[Any], Block]] = {"transformer": TransformerBlock}

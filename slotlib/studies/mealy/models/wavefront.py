@@ -38,12 +38,13 @@ class FrontAnswers:
         return np.stack([self[index] for index in range(self.loops)])
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def follow(model: LoopedTransformer, traces: Traces, loops: int) -> FrontAnswers:
     band = model.band
     assert band is not None
     begun = model.begin(replace(traces, actions=traces.actions[..., :0]))
     inputs, hidden, oldest = begun.trace_input, begun.hidden, 0
+    block = model.transformer_block.on_still_table(begun.table_input)
     untouched = int(model.answers(hidden[0, 0, 0]))
     by_age = np.full((band.width + 1, *traces.actions.shape), untouched, np.uint8)
     for loop in range(1, min(loops, traces.length + band.trail) + 1):
@@ -52,7 +53,7 @@ def follow(model: LoopedTransformer, traces: Traces, loops: int) -> FrontAnswers
         arriving = model.roles["action"](actions.to(inputs.device))
         inputs = torch.cat([inputs[:, :, read - oldest :], arriving], 2)
         hidden = F.pad(hidden[:, :, read - oldest :], (0, 0, 0, arriving.shape[2]))
-        updated = model.block(begun.table_input, hidden + inputs)[1][:, :, first - read :]
+        updated = block(hidden + inputs)[:, :, first - read :]
         hidden[:, :, first - read :], oldest = updated, read
         steps, answers = np.arange(first - 1, end - 1), model.answers(updated).movedim(-1, 0)
         by_age[loop - steps + band.lead, :, :, steps] = answers.cpu().numpy()

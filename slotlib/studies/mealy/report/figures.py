@@ -28,6 +28,7 @@ COLOURS = {
     "jitter_8": plots.SKY,
     "double": plots.INK,
     "window_1_waiting": plots.PURPLE,
+    "band": plots.TEAL,
 }
 PUBLISHED = "as published"
 FLOOR_LINES = {CHANCE: ":", COMMONEST: "--", LAST_INPUT: "-."}
@@ -38,7 +39,7 @@ def _styled(results: Results) -> Iterator[tuple[str, str, str]]:
     return zip(colours, colours.values(), cycle(plots.MARKERS))
 
 
-def _lines(axes: Axes, results: Results, rows: pd.DataFrame, x: str, y: str, dots: bool) -> None:
+def arm_lines(axes: Axes, results: Results, rows: pd.DataFrame, x: str, y: str, dots: bool) -> None:
     """Without `dots`, each seed is a faint line: a dot at every loop would hide the mean.
 
     Over three seeds, bands would cover each other and the plot; the tables have the intervals.
@@ -83,7 +84,9 @@ def retention(results: Results, with_whole: bool = False) -> Figure:
     h = trained_length(results)
     titles = {"endpoint": "A: the last position", "whole": "T: every position"}
     for axes, (column, title) in zip(panels, titles.items(), strict=False):
-        _lines(axes, results, rows_where(results, "metrics", length=h), "loop", column, dots=False)
+        arm_lines(
+            axes, results, rows_where(results, "metrics", length=h), "loop", column, dots=False
+        )
         axes.axvline(h, color=plots.GREY, lw=0.8, zorder=0, label="_loops in training")
         axes.set_title(title if with_whole else "", fontsize=plots.FONT)
         places = enumerate(published.TABLE_COLUMNS.values())
@@ -97,7 +100,9 @@ def retention(results: Results, with_whole: bool = False) -> Figure:
 def arrival(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure(3.4)
     rows = rows_where(results, "positions", length=trained_length(results))
-    _lines(axes, results, rows[rows.tau > 0] if len(rows) else rows, "position", "tau", dots=True)
+    arm_lines(
+        axes, results, rows[rows.tau > 0] if len(rows) else rows, "position", "tau", dots=True
+    )
     plots.label_axes(axes, "position k", "first loop at 99%")
     plots.add_legend(figure)
     return figure
@@ -111,7 +116,7 @@ def extrapolation(results: Results, factor: int = 2) -> Figure:
     if len(rows):
         rows = rows[rows.length <= factor * h]
         rows = rows[rows.length == rows.groupby("arm").length.transform("max")]
-    _lines(axes, results, rows, "position", "frontier", dots=False)
+    arm_lines(axes, results, rows, "position", "frontier", dots=False)
     axes.axvspan(1, h, color="#f0f0f0", zorder=0, label="lengths trained on")
     column = list(published.TABLE_COLUMNS).index("A(2H,2H)")
     _published(axes, results, {arm: {2 * h: row[column]} for arm, row in published.TABLE.items()})
@@ -123,14 +128,14 @@ def extrapolation(results: Results, factor: int = 2) -> Figure:
 def freezing(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure(3.6)
     rows = rows_where(results, "freeze", method="freeze")
-    _lines(axes, results, rows, "delay", "endpoint", dots=True)
+    arm_lines(axes, results, rows, "delay", "endpoint", dots=True)
     _published(axes, results, published.FREEZE)
     return _finish(figure, "d: frozen from loop k + d", "last position right", floors(results))
 
 
 def aged_source(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure(3.4)
-    _lines(axes, results, rows_where(results, "swap", swapped=True), "age", "exact", dots=True)
+    arm_lines(axes, results, rows_where(results, "swap", swapped=True), "age", "exact", dots=True)
     _published(axes, results, published.AGED_SOURCE)
     if len(unswapped := measured(results, "swap", "exact", swapped=False)):
         axes.axhline(unswapped.mean, linestyle=":", color=plots.GREY, label="without a swap")
