@@ -60,6 +60,11 @@ elastic.loop_slider(model, PROMPT, temperature=0.7, new_tokens=32)
 {mean: round(model.loss(PROMPT, mean_loops=mean), 3) for mean in (1, 2, 2.5, 4)}
 
 # %% [markdown]
+# ## Start from a pretrained model
+#
+# `elastic.convert("HuggingFaceTB/SmolLM2-135M")` gives a model that the slider takes too, and its `train`
+# takes a text of your own. `docs/elastic.md` has an example. In our runs its loops gained next to nothing.
+#
 # ## Train your own
 #
 # `elastic_train.py`, beside this notebook, trains the first table's model.

@@ -1,5 +1,6 @@
 """Copies finished sections into `outputs/published`, without what is too large to commit."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,12 @@ LOCAL_ONLY = (WEIGHTS, OPTIMIZER, "examples.csv")
 CURVE_POINTS = 40
 
 
+def _portable(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A file under the working folder is named from there, and not by this machine's path."""
+    here = os.path.join(os.getcwd(), "")
+    return {k: v.removeprefix(here) if isinstance(v, str) else v for k, v in settings.items()}
+
+
 def _copy(source: Path, target: Path, record: dict[str, Any], study: Study[Any]) -> None:
     names = [name for name in record["files"] if name not in (*LOCAL_ONLY, *study.unpublished)]
     for name in names:
@@ -27,7 +34,10 @@ def _copy(source: Path, target: Path, record: dict[str, Any], study: Study[Any])
             write_text(target / name, "".join([head, *rows[:-1][::stride], rows[-1]]))
         else:
             write_bytes(target / name, data)
-    write_record(target / RECORD, record | {"files": {n: describe_file(target / n) for n in names}})
+    files = {name: describe_file(target / name) for name in names}
+    write_record(
+        target / RECORD, record | {"settings": _portable(record["settings"]), "files": files}
+    )
 
 
 def _model_run(name: str, sections: Mapping[str, Results], everything: Results) -> StoredRun:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count, product
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import torch
@@ -27,6 +27,12 @@ from .training import make_optimizer
 TableRows = list[dict[str, Any]]
 Work = Callable[[], object]
 ROUNDS, UPDATES, PROMPT = 31, 40, 96
+
+
+class Timing(NamedTuple):
+    batch_sizes: tuple[int, ...]
+    fewest_sequences: int
+    rounds: int
 
 
 def _random_windows(s: ElasticSettings) -> Tokens:
@@ -133,7 +139,7 @@ def decoding(device: torch.device) -> TableRows:
 
 
 @torch.no_grad()
-def _stopping(run: StoredRun, device: torch.device) -> TableRows:
+def _stopping(run: StoredRun, device: torch.device, timing: Timing) -> TableRows:
     trained = load_trained(run.folder / WEIGHTS).to(device)
     s, network = trained.settings, trained.network
     inputs, targets = (each.to(device) for each in trained.data.held_out())
@@ -143,11 +149,12 @@ def _stopping(run: StoredRun, device: torch.device) -> TableRows:
     def decode(size: int, budget: float) -> None:
         # With every loop, the stopper is not asked at all.
         mean_loops = None if budget == s.loops else budget
-        for part in inputs[: max(size, 4)].split(size):
+        for part in inputs[: max(size, timing.fewest_sequences)].split(size):
             Reader(network, len(part), s.length, s.loops, mean_loops=mean_loops).follow(part)
 
-    for size in (1, 32):
-        times = _warm_medians([partial(decode, size, budget) for budget in budgets], device, 7)
+    for size in timing.batch_sizes:
+        jobs = [partial(decode, size, budget) for budget in budgets]
+        times = _warm_medians(jobs, device, timing.rounds)
         rows += [
             {"task": s.task, "arm": run.arm, "sequences at once": size, "budget": float(budget)}
             | {"loops": scores["loops"], "loss": scores["loss"]}
@@ -157,16 +164,29 @@ def _stopping(run: StoredRun, device: torch.device) -> TableRows:
     return rows
 
 
-def stopping(device: torch.device) -> TableRows:
-    """Decodes held-out sequences of each task, with its longest local run that has a stopper."""
+def _with_stoppers(converted: bool) -> list[StoredRun]:
+    """For each task, the longest local run that has a stopper."""
     runs = Sections(STUDY, workspace.default_out()).everything.runs
-    able = [run for run in runs if not run.published and run.settings["stopper_windows"]]
-    if not able:
-        raise BadInput("this benchmark needs a model with a stopper; `slotlib run elastic` has one")
     longest: dict[str, StoredRun] = {}
-    for run in sorted(able, key=lambda run: -run.record["tokens"]):
-        longest.setdefault(run.settings["task"], run)
-    return [row for run in longest.values() for row in _stopping(run, device)]
+    for run in sorted(runs, key=lambda run: -run.record["tokens"]):
+        s = run.settings
+        if not run.published and s["stopper_windows"] and bool(s.get("model")) == converted:
+            longest.setdefault(s["task"], run)
+    if not longest:
+        command = "slotlib run elastic" + " --params params/elastic/pretrained.yaml" * converted
+        raise BadInput(f"this benchmark needs a model with a stopper; `{command}` has one")
+    return list(longest.values())
+
+
+def stopping(device: torch.device) -> TableRows:
+    """Decodes held-out sequences of each task, with models trained from scratch."""
+    timing = Timing((1, 32), fewest_sequences=4, rounds=7)
+    return [row for run in _with_stoppers(False) for row in _stopping(run, device, timing)]
+
+
+def pretrained_stopping(device: torch.device) -> TableRows:
+    timing = Timing((1, 8), fewest_sequences=1, rounds=3)
+    return [row for run in _with_stoppers(True) for row in _stopping(run, device, timing)]
 
 
 SUITES: dict[str, Callable[[torch.device], TableRows]] = {
@@ -174,4 +194,5 @@ SUITES: dict[str, Callable[[torch.device], TableRows]] = {
     "depths": depths,
     "decoding": decoding,
     "stopping": stopping,
+    "pretrained_stopping": pretrained_stopping,
 }

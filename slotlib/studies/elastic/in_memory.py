@@ -26,19 +26,19 @@ TRAINING = (
     *("weight_decay", "max_grad_norm", "sampling", "loop_weights", "override", "ranks"),
     *("late_share", "stopper_windows", "eval_windows", "device", "precision"),
 )
-# The settings of the arm `elastic` in params/elastic/pretrained.yaml, with fewer steps.
+# The block and the rates are those of `normed` in params/elastic/pretrained.yaml.
 RECIPE = {
     "conditioning": True,
-    "later_loops": "midpoint",
     "loops": 3,
     "batch_size": 4,
     "train_steps": 100,
-    "lr": 1e-3,
+    "lr": 3e-3,
+    "conditioning_rate": 0.2,
     "late_share": 0.5,
     "eval_windows": 16,
 }
 # Of the source's layers: those of the input block, and of the middle one.
-INPUT_SHARE, MIDDLE_SHARE = 0.4, 1 / 6
+INPUT_SHARE, MIDDLE_SHARE = 1 / 2, 2 / 15
 
 
 def _only(settings: Mapping[str, Any], known: tuple[str, ...], what: str) -> None:

@@ -54,7 +54,7 @@ def _predictions(trained: Trained, inputs: Tokens) -> Iterator[tuple[str, float,
 
 
 def score_files(trained: Trained) -> dict[str, pd.DataFrame]:
-    """`examples` has each example's summed loss. `gains` has the loss on each kind of token."""
+    """`losses` has each example's summed loss. `gains` has the loss on each kind of token."""
     rows: list[dict[str, Any]] = []
     by_kind: dict[tuple[str, str, float], list[torch.Tensor]] = defaultdict(list)
     for text, own in examples(trained).items():
@@ -78,4 +78,4 @@ def score_files(trained: Trained) -> dict[str, pd.DataFrame]:
         for (text, kind, loops), parts in by_kind.items()
         if len(losses := torch.cat(parts))
     ]
-    return {"examples": pd.DataFrame(rows), "gains": pd.DataFrame(gains)}
+    return {"losses": pd.DataFrame(rows), "gains": pd.DataFrame(gains)}

@@ -23,5 +23,5 @@ STUDY = Study(
     claims=deferred(__package__, ".report.highlights", "claims"),
     suites=lambda: import_module(".bench", __package__).SUITES,
     needs=("tokenizers",),
-    benchmarks=("depths", "decoding", "stopping"),
+    benchmarks=("depths", "decoding", "stopping", "pretrained_stopping"),
 )

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 import torch
+from tiny_models import save_with_tokenizer, their_model
 
 import slotlib
 from slotlib.studies.elastic import bench
@@ -53,3 +54,14 @@ def test_stopping_needs_a_local_run_with_a_stopper(rows):
     results = slotlib.sweep("elastic", {"arm": own}, TINY | scoring, section="main")
     found = rows("stopping").query("budget == 2")
     assert list(found.loss) == pytest.approx(2 * list(results.table("stopping").loss))
+
+
+def test_a_pretrained_models_stopper_has_a_suite_of_its_own(rows, tmp_path):
+    (text := tmp_path / "text.txt").write_text("\n\n".join(f"{n} is {n}." for n in range(700)))
+    own = {"model": str(save_with_tokenizer(their_model("llama"), tmp_path / "llama"))}
+    own |= {"text": str(text), "context": 4, "batch_size": 4, "train_steps": 2, "loops": 3}
+    own |= {"stopper_windows": 4, "eval_windows": 2, "eval_loops": 3, "eval_mean_loops": 2}
+    slotlib.sweep("elastic", {"arm": own}, section="main")
+    assert list(rows("pretrained_stopping").budget) == [3, 2, 3, 2]
+    with pytest.raises(slotlib.BadInput, match="needs a model with a stopper"):
+        rows("stopping")

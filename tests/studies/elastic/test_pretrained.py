@@ -76,7 +76,10 @@ def test_any_block_will_do(llama, before, middle):
 
 @torch.no_grad()
 def test_a_midpoint_loop_at_half_gain_is_two_half_steps(llama):
-    network, tokens = elastic.convert(llama, later_gain=0.5).network, random_tokens()
+    network, tokens = (
+        elastic.convert(llama, later_loops="midpoint", later_gain=0.5).network,
+        random_tokens(),
+    )
     first, _, found = network.states(tokens, network.begin(2))
     state, at = first, network.outer.placement(12)
     for _ in range(2):
@@ -242,7 +245,7 @@ def test_files_are_scored_as_the_source_scores_them(base, tmp_path):
     arm = {"train_steps": 0, "conditioning": True, "stopper_windows": 4, "eval_mean_loops": [2]}
     given = {key: value for key, value in base.items() if key != "lr"} | files
     results = slotlib.sweep("elastic", {"source": arm}, given, out=tmp_path)
-    rows = results.table("examples")
+    rows = results.table("losses")
     assert rows.groupby("text").example.nunique().to_dict() == {"lambada": 2, "wikitext": 3}
     assert set(rows.rule) == {"fixed", "adaptive"}
     tokens = transformers.AutoTokenizer.from_pretrained(base["model"])(passages[0]).input_ids

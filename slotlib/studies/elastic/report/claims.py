@@ -17,10 +17,12 @@ from ....report import (
     percent_interval,
 )
 from . import published
-from .tables import cache_change, gap, routed, trained_loops
+from .tables import cache_change, gap, route_cosine, routed, trained_loops
 
 # Of the published gain from looping: less than this share of it counts as none.
 SMALLEST_SHARE = 0.1
+# A cosine between the experts' frequencies in two loops.
+ALIKE = 0.9
 # A claim, the arm that should be better at one loop and at the most, and the other arm.
 RECIPES = [
     ("Rank override beats one weighted depth for all ranks.", "override", "synchronized"),
@@ -151,10 +153,23 @@ def _experts(ablations: Results, updates: pd.DataFrame) -> Iterator[Claim]:
         "elastic_ablations",
         [_below(published.KEPT_EXPERTS, kept)],
     )
-    yield Claim("Yet each expert is used about as often in every loop.", "a cosine of 0.978")
-    yield Claim(
+    theirs = published.ROUTE_COSINES
+    alike, own, other = (route_cosine(dynamic, name) for name in theirs)
+    yield _from_seeds(
+        "Yet each expert is used about as often in every loop.",
+        f"a cosine of {theirs['frequencies']}",
+        f"{interval(Estimate.of(alike))}, where {ALIKE} counts as alike",
+        "elastic_ablations",
+        [Estimate.of(alike - ALIKE)],
+    )
+    yield _from_seeds(
         "A token's own first-loop route suits it far better than another token's.",
-        "the routed output has a cosine of 0.767 with the dynamic one, against 0.227",
+        "the routed output has a cosine of {replayed} with the dynamic one, against "
+        "{shifted}".format(**theirs),
+        " against ".join(interval(Estimate.of(each)) for each in (own, other)),
+        "elastic_ablations",
+        [difference(own, other)],
+        SMALLEST_SHARE * (theirs["replayed"] - theirs["shifted"]),
     )
 
 

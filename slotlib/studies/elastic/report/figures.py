@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ....report import Results, label, plots
 from ..checks import scores
-from .tables import against, stopping_gains
+from .tables import against, by_depth, stopping_gains
 
 LOOPS, LOSS = "loops, k", "held-out loss, nats a token"
 # Colours stop here, so that a model that fails off its depth does not wash out the rest.
@@ -27,6 +27,12 @@ COLOURS = {
     "baseline_deep": plots.ORANGE,
     "late_conditioned": plots.GREEN,
     "conditioned_from_scratch": plots.PINK,
+    "control": plots.INK,
+    "control_longer": plots.GREY,
+    "normed": plots.SKY,
+    "midpoint": plots.PURPLE,
+    "early_midpoint": plots.OLIVE,
+    "trained at that depth": plots.TEAL,
     "per_loop": plots.BLUE,
     "last_loop": plots.WINE,
 }
@@ -39,7 +45,7 @@ def shade(loops: int, most: int) -> str:
     return to_hex((red, green, blue))
 
 
-def _lines(
+def arm_lines(
     axes: Axes, rows: pd.DataFrame, x: str, y: str, shades: Mapping[str, str] | None = None
 ) -> None:
     colours = plots.colours(rows.arm, {**COLOURS, **(shades or {})})
@@ -53,7 +59,7 @@ def _lines(
 
 def loss_by_loops(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
-    _lines(axes, scores(results), "loops", "loss")
+    arm_lines(axes, scores(results), "loops", "loss")
     plots.label_axes(axes, LOOPS, LOSS)
     plots.add_legend(figure)
     return figure
@@ -63,7 +69,7 @@ def against_baseline(results: Results, baseline: Results, most: int) -> Figure:
     figure, (axes,) = plots.new_figure()
     rows = against(results, baseline)
     axes.axhline(0, color=plots.INK, linewidth=1, label="baseline")
-    _lines(axes, rows[rows.loops <= most], "loops", "above")
+    arm_lines(axes, rows[rows.loops <= most], "loops", "above")
     plots.label_axes(axes, LOOPS, "loss above the baseline's, nats")
     plots.add_legend(figure)
     return figure
@@ -96,7 +102,7 @@ def accuracy_by_hops(elastic: Results, others: Results, most: int) -> Figure:
         own = rows.arm.isin(elastic.arms)
         rows["arm"] = rows.arm.where(~own, rows.arm + ", k=" + rows.loops.astype(str))
         shades = {f"override, k={k}": shade(k, most) for k in range(1, most + 1)}
-        _lines(axes, rows, "hops", "accuracy", shades)
+        arm_lines(axes, rows, "hops", "accuracy", shades)
         chance = 1 / (elastic + others).runs[0].settings["chains"]
         axes.axhline(chance, color=plots.GREY, linestyle=":", label="chance")
     plots.percent_axis(axes)
@@ -105,10 +111,19 @@ def accuracy_by_hops(elastic: Results, others: Results, most: int) -> Figure:
     return figure
 
 
+def accuracy_by_depth(results: Results, most: int) -> Figure:
+    figure, (axes,) = plots.new_figure(3.4)
+    arm_lines(axes, by_depth(results, most), "loops", "accuracy")
+    plots.percent_axis(axes)
+    plots.label_axes(axes, LOOPS, "right answers")
+    plots.add_legend(figure)
+    return figure
+
+
 def accuracy_by_cache(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
     rows = results.table("caches").reindex(columns=["seed", "cache", "loops", "accuracy"])
-    _lines(axes, rows.rename(columns={"cache": "arm"}), "loops", "accuracy")
+    arm_lines(axes, rows.rename(columns={"cache": "arm"}), "loops", "accuracy")
     plots.percent_axis(axes)
     plots.label_axes(axes, LOOPS, "right answers")
     plots.add_legend(figure)

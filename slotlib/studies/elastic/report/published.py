@@ -1,5 +1,6 @@
 """Figures as published in arXiv:2610.12582: GPT-0.5B, 300B tokens, K = 5, validation loss."""
 
+PARAMETERS = 5e8
 # For each of our arms that has a counterpart: the loss at k = 1 and at k = K.
 LOSSES = {
     "baseline": (1.6852, None),
@@ -14,5 +15,8 @@ LOSSES = {
 # when it is only used in scoring; the share of an update that it saves; and the share of its
 # first-loop experts that a token keeps without it.
 REPLAY_COSTS, REPLAY_SAVING, KEPT_EXPERTS = (0.0038, 0.0055), 0.117, 0.53
+# Cosines between loops 1 and 4: of the experts' frequencies, and of a token's output under its
+# dynamic route with that under its replayed route, and under another token's.
+ROUTE_COSINES = {"frequencies": 0.978, "replayed": 0.767, "shifted": 0.227}
 # The most accuracy that the last-loop cache costs on six benchmarks.
 CACHE_COST = 0.03

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from ....report import Estimate, Results, difference, interval, label, number, percent
+from ....report import Estimate, Results, difference, each_seed, interval, label, number, percent
 from ..checks import scores
 from . import published
 
@@ -60,6 +60,27 @@ def effects(results: Results, pairs: Iterable[tuple[str, str]], most: int) -> pd
                 | {f"k={k}": f"{interval(e)}, {verdict(e)}" for k, e in changes.items() if len(e)}
             )
     return pd.DataFrame(rows).fillna("")
+
+
+def by_depth(results: Results, most: int) -> pd.DataFrame:
+    """`override` at each k, each model of one fixed depth at its own, and the deep baseline."""
+    rows = scores(results)
+    fixed = rows[rows.arm == "fixed_" + rows.loops.astype(str)].assign(arm="trained at that depth")
+    deep = rows[rows.arm == "baseline_deep"].assign(loops=most)
+    return pd.concat([rows[(rows.arm == "override") & (rows.loops <= most)], fixed, deep])
+
+
+def seeds_by_depth(results: Results, most: int) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"model": label(str(arm)), "k": loops, "right, by seed": each_seed(Estimate.of(own))}
+        for (arm, loops), own in by_depth(results, most).groupby(["arm", "loops"]).accuracy
+    )
+
+
+def route_cosine(results: Results, column: str) -> pd.Series:
+    """One arm's, by seed, as a mean over its layers of experts."""
+    rows = results.table("route_cosines").reindex(columns=["seed", column])
+    return rows.groupby("seed")[column].mean()
 
 
 def cache_costs(results: Results) -> pd.DataFrame:
