@@ -62,8 +62,9 @@ elastic.loop_slider(model, PROMPT, temperature=0.7, new_tokens=32)
 # %% [markdown]
 # ## Start from a pretrained model
 #
-# `elastic.convert("HuggingFaceTB/SmolLM2-135M")` gives a model that the slider takes too, and its `train`
-# takes a text of your own. `docs/elastic.md` has an example. In our runs its loops gained next to nothing.
+# `elastic.convert("HuggingFaceTB/SmolLM2-135M")` gives a model that the slider takes too,
+# and its `train` takes a text of your own. `docs/elastic.md` has an example. In our runs its
+# loops gained next to nothing.
 #
 # ## Train your own
 #

@@ -9,6 +9,7 @@ import torch
 from helpers import ROOT, command
 
 import slotlib
+from slotlib.lab.results.publish import publish
 from slotlib.lab.settings.params import load_plan, make_plan
 from slotlib.lab.settings.yaml_file import read_yaml
 from slotlib.lab.store.runs import WEIGHTS, Store
@@ -180,3 +181,12 @@ def test_other_results_leave_no_finding_standing(cli, base, tmp_path, only_chapt
     assert claim in (ROOT / "outputs" / "report.html").read_text(encoding="utf-8")
     assert ("Elastic: one model" in page, claim in page) == (True, False)
     assert cli("audit", "--out", tmp_path).status == 0
+
+
+def test_a_published_run_names_its_text_without_this_machines_path(base, monkeypatch):
+    monkeypatch.chdir(folder := Path(base["text"]).parent)
+    slotlib.sweep("elastic", {"arm": {}}, base, section="own", out=folder / "runs")
+    list(publish(STUDY, folder / "runs", folder / "published", ["own"], {}, replace=False))
+    records = [path.read_text(encoding="utf-8") for path in folder.glob("published/**/record.json")]
+    assert len(records) == 2
+    assert all('"text.txt"' in record and str(folder) not in record for record in records)
