@@ -129,8 +129,8 @@ rungs = ladder.rungs(sizes)
 Finding(
     name="elastic_ladder",
     title=claim(
-        len(rungs) > 2 and all(rung.lead.mean < 0 for rung in rungs),
-        "From scratch, the tax outweighs the gain at every size that we ran",
+        len(rungs) > 2 and all(rung.gain.max < converted.LEAST_GAIN for rung in rungs),
+        "From scratch, the gain of depth stays small at every size that we ran",
         "The tax and the gain, by size",
     ),
     figure=ladder.by_size(sizes),
@@ -139,7 +139,9 @@ Finding(
     takeaway=claim(
         len(rungs) > 2,
         f"""From the smallest model to the largest, the tax is {", ".join(interval(rung.tax) for rung in rungs)} nats, and the
-        gain {", ".join(interval(rung.gain) for rung in rungs)}. The crosses are the source's model, after 300 billion tokens.""",
+        gain {", ".join(interval(rung.gain) for rung in rungs)}.
+        {claim(any(rung.tax.min < 0 < rung.tax.max for rung in rungs), "Where the seeds disagree on the sign of the tax, these runs cannot say whether loops pay.", "")}
+        The crosses are the source's model, after 300 billion tokens.""",
     ),
     data=ladder.table(sizes),
     source=sizes,

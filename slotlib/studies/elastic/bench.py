@@ -33,6 +33,7 @@ class Timing(NamedTuple):
     batch_sizes: tuple[int, ...]
     fewest_sequences: int
     rounds: int
+    most_tokens: int | None = None
 
 
 def _random_windows(s: ElasticSettings) -> Tokens:
@@ -149,7 +150,7 @@ def _stopping(run: StoredRun, device: torch.device, timing: Timing) -> TableRows
     def decode(size: int, budget: float) -> None:
         # With every loop, the stopper is not asked at all.
         mean_loops = None if budget == s.loops else budget
-        for part in inputs[: max(size, timing.fewest_sequences)].split(size):
+        for part in inputs[: max(size, timing.fewest_sequences), : timing.most_tokens].split(size):
             Reader(network, len(part), s.length, s.loops, mean_loops=mean_loops).follow(part)
 
     for size in timing.batch_sizes:
@@ -185,7 +186,7 @@ def stopping(device: torch.device) -> TableRows:
 
 
 def pretrained_stopping(device: torch.device) -> TableRows:
-    timing = Timing((1, 8), fewest_sequences=1, rounds=3)
+    timing = Timing((1, 8), fewest_sequences=1, rounds=3, most_tokens=24)
     return [row for run in _with_stoppers(True) for row in _stopping(run, device, timing)]
 
 

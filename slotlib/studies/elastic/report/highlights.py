@@ -63,8 +63,8 @@ def _on_text(sections: Sections) -> str:
         {number(min(visible), 3)} to {number(max(visible), 3)}, by the recipe."""
         + claim(
             all(rung.lead.mean < 0 for rung in rungs),
-            f""" Trained from scratch at {counted(len(rungs), "size")}, the looped model stays
-            behind one that never loops.""",
+            f""" Trained from scratch at {counted(len(rungs), "size")}, the looped model is on
+            average behind one that never loops, though seeds can differ by more than that.""",
             "",
         ),
     )

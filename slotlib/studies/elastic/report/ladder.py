@@ -69,8 +69,8 @@ def by_size(results: Results) -> Figure:
         points = [(r.parameters, v) for r in rungs(results) for v in getattr(r, of).values]
         rows = pd.DataFrame(points, columns=["parameters", "nats"])
         plots.seed_line(axes, rows, "parameters", "nats", name, colour, band=False)
-        look = {"color": colour, "label": f"_{name}, as published"} | plots.ORIGINAL_MARK
-        axes.plot(published.PARAMETERS, theirs, **look)
+        named = f"_{name}, as published"
+        axes.plot(published.PARAMETERS, theirs, color=colour, label=named, **plots.ORIGINAL_MARK)
     axes.plot([], color=plots.INK, label="as published", **plots.ORIGINAL_MARK)
     axes.set_xscale("log")
     plots.label_axes(axes, "parameters", "nats a token")
