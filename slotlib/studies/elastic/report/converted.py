@@ -150,7 +150,7 @@ def state_changes(results: Results) -> Figure:
     rows = results.only(*CONTROLS).table("changes")
     arm_lines(axes, rows.reindex(columns=["arm", "loop", "of_state"]), "loop", "of_state")
     axes.set_ylim(bottom=0)
-    plots.label_axes(axes, "loop", "its step, as a share of the state")
+    plots.label_axes(axes, "loop", "step over state, in length")
     plots.add_legend(figure)
     return figure
 

@@ -29,6 +29,7 @@ COLOURS = {
     "double": plots.INK,
     "window_1_waiting": plots.PURPLE,
     "band": plots.TEAL,
+    "updates_all": "#332288",
 }
 PUBLISHED = "as published"
 FLOOR_LINES = {CHANCE: ":", COMMONEST: "--", LAST_INPUT: "-."}
