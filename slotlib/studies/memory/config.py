@@ -80,6 +80,7 @@ class MemorySettings(SettingsWithParts):
         0, "played to fill a training bank; 0 keeps `after`'s", ge=0, le=10**6
     )
     banks: int = setting(1, "that share those tasks, each in a world of its own", ge=1, le=10_000)
+    bank_method: Literal["none", "copy"] = setting("none", "the memory with which they are played")
     objective: Literal["none", "form", "grpo"] = setting("none", "`form` is the warm start")
     train_tasks: int = setting(1_000, "to draw from, after the bank's", ge=1, le=10**6)
     cold_share: float = setting(0.0, "of training tasks, which meet an empty bank", ge=0, le=1)
@@ -234,7 +235,7 @@ class MemorySettings(SettingsWithParts):
             (not self.needs_executor, ["executor", "executor_url", "judge_bar"]),
             (not isinstance(self.agent, str), ["temperature"]),
             (self.method != "merge", ["merge_by"]),
-            (not self.bank_tasks, ["banks"]),
+            (not self.bank_tasks, ["banks", "bank_method"]),
             (not plays_freely, ["step_limit", "temperature"]),
             (not (plays_freely or grpo), ["executor", "executor_url"]),
             (not writes, ["curator", "curator_url", "reply_tokens"]),

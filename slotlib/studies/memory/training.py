@@ -49,7 +49,8 @@ def _fill_bank(job: Job[MemorySettings], agent: Agent) -> dict[str, Any]:
     s = job.settings
     weights = weights_in(job.parent_folder) if s.method == "curator" else None
     briefed = bool(weights)
-    plain = {"method": "curator"} if briefed else {"method": "raw", "retrieved": 0}
+    unaided = {"method": "raw", "retrieved": 0} if s.bank_method == "none" else {"method": "copy"}
+    plain = {"method": "curator"} if briefed else unaided
     defaults = {name: MemorySettings.model_fields[name].default for name in s.EVALUATION_ONLY}
     own = s.model_copy(update=defaults | plain | {"admission": "reward", "summaries": False})
     memory = Memory(own, open_curator(own, job.device, weights))

@@ -85,14 +85,34 @@ def test_a_batch_of_trees_scores_and_writes_as_single_passes_do(family, tmp_path
 def test_t5_samples_that_share_a_prompt_meet_the_logits_of_plain_passes(scaled, monkeypatch):
     network, met, draw = their_t5().eval(), [], t5_writing.draw
     network.config.scale_decoder_outputs, network.generation_config.eos_token_id = scaled, -1
-    monkeypatch.setattr(t5_writing, "draw", lambda logits: met.append(logits) or draw(logits))
+    monkeypatch.setattr(t5_writing, "draw", lambda a, rows: met.append(a[rows]) or draw(a, rows))
     ids, real = torch.tensor([[5, 6, 7], [0, 8, 9]]), torch.tensor([[1, 1, 1], [0, 1, 1]])
     first, second = network.encoder(ids, real)[0]
     written = t5_writing.write(network, [first, second[1:]], 4, 3)
     each = (part.repeat_interleave(3, 0) for part in (ids, real))
     plain = network(*each, labels=written.contiguous()).logits
-    torch.testing.assert_close(torch.cat(met, 1), plain, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(torch.stack(met, 1), plain, rtol=1e-4, atol=1e-4)
     assert len(written.unique(dim=0)) > 2
+
+
+def test_t5_samples_share_rows_until_they_differ_and_stop_at_their_end(monkeypatch):
+    network, met, draw = their_t5().eval(), [], t5_writing.draw
+    network.generation_config.eos_token_id, few = 3, torch.tensor([3, 4, 5])
+
+    def among_three(logits, rows):
+        met.append((logits[rows], len(logits)))
+        return few[draw(logits[:, few] * 0, rows)]
+
+    monkeypatch.setattr(t5_writing, "draw", among_three)
+    torch.manual_seed(0)
+    ids = torch.tensor([[5, 6, 7], [8, 9, 10], [7, 7, 7]])
+    written = t5_writing.write(network, list(network.encoder(ids)[0]), 5, 6)
+    plain = network(ids.repeat_interleave(6, 0), labels=written.contiguous()).logits
+    for place, (logits, rows) in enumerate(met):
+        live = (written[:, :place] != 3).all(1)
+        torch.testing.assert_close(logits[live], plain[live, place], rtol=1e-4, atol=1e-4)
+        assert rows == len({(n // 6, *written[n, :place].tolist()) for n in range(18) if live[n]})
+    assert len(met) == 5 and met[-1][1] < 9
 
 
 def test_a_draw_follows_the_softmax():

@@ -33,7 +33,11 @@ class Households(Environment):
         }
         self._tried = set[str]()
         task = {"task": f"Put away {' and '.join(self._left)}.", "things": [*self._left]}
-        return "", task | {"family": family, "step_limit": limit} | self._offer()
+        return self._question(), task | {"family": family, "step_limit": limit} | self._offer()
+
+    def _question(self) -> str:
+        """Unless it is asked so, a small executor sends both things to the first place named."""
+        return "".join(f"Where does the advice put {thing}?" for thing in [*self._left][:1])
 
     def _offer(self) -> Info:
         """For one thing at a time, and no place twice."""
@@ -46,4 +50,4 @@ class Households(Environment):
         if right := action == f"put {thing} in {home}":
             del self._left[thing]
         seen = "It stays there." if right else "It does not belong there."
-        return seen, right / self._count, not self._left, False, self._offer()
+        return f"{seen} {self._question()}".strip(), right / self._count, not self._left, False, self._offer()
