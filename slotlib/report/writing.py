@@ -61,8 +61,9 @@ def _is_as_shipped(source: Path) -> bool:
 
 
 def _execute_chapters(
-    sections: Sequence[Sections], out: Path | None, local: bool, cache: ChapterCache
-) -> dict[str, list[Block]]:
+    sections: Sequence[Sections], chapters: Sequence[tuple[str, Path, dict[str, Any]]],
+    out: Path | None, local: bool, cache: ChapterCache,
+) -> dict[str, list[Block]]:  # fmt: skip
     """Our chapters share a kernel, and one on a study reads only that study's runs. A chapter that
     a user wrote or edited may read or change anything, so it gets a new kernel every time.
     """
@@ -79,7 +80,7 @@ def _execute_chapters(
         return list(blocks(executed))
 
     with WorkspaceKernel(variables) as shared:
-        for name, source, own in chapters_of(sections, local):
+        for name, source, own in chapters:
             if not _is_as_shipped(source):
                 with WorkspaceKernel(variables) as fresh:
                     shown[name] = execute(name, source, own, fresh)
@@ -133,7 +134,7 @@ def write_report(
         raise BadInput(f"{out} holds no runs, and there is no chapter of yours; try `slotlib run`")
     ensure_writable(target)
     inputs, sources = describe_inputs(sections), describe_chapters(sections, local)
-    shown = _execute_chapters(sections, out, local, {} if cache is None else cache)
+    shown = _execute_chapters(sections, chapters, out, local, {} if cache is None else cache)
     markdown = {
         name: "\n\n".join(block.markdown for block in own if block.markdown)
         for name, own in shown.items()

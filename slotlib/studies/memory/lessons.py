@@ -1,7 +1,7 @@
 """One training task for the model that writes: its prompt, and what becomes of its reply."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from . import prompts
@@ -39,12 +39,12 @@ def _skill_lesson(s: MemorySettings, task: Task, traces: list[Trace], rng: rando
     return Lesson(task, prompt, some_edit(answer_of(latest), len(skills), rng), briefing)
 
 
-def _some_briefing(task: Task, traces: list[Trace], rng: random.Random) -> str:
-    """Sends each of the task's things to a place of a random trace, whatever was put there."""
+def _some_briefing(things: Sequence[str], traces: list[Trace], rng: random.Random) -> str:
+    """Sends each thing to a place of a random trace, whatever was put there."""
     known = [list(places.values()) for t in traces if (places := last_places(t.actions))]
-    if not (task.things and known):
+    if not (things and known):
         return answer_of(rng.choice(traces))
-    return listed([f"put {thing} in {rng.choice(rng.choice(known))}" for thing in task.things])
+    return listed([f"put {thing} in {rng.choice(rng.choice(known))}" for thing in things])
 
 
 def make_lesson(s: MemorySettings, task: Task, bank: Bank, rng: random.Random) -> Lesson:
@@ -53,5 +53,5 @@ def make_lesson(s: MemorySettings, task: Task, bank: Bank, rng: random.Random) -
         return _skill_lesson(s, task, found or [rng.choice(list(bank))], rng)
     if rng.random() < s.cold_share:
         found = []
-    form = _some_briefing(task, found or list(bank), rng)
+    form = _some_briefing(task.things if s.reads_task else (), found or list(bank), rng)
     return Lesson(task, curator_prompt(s, task.description, found), form)

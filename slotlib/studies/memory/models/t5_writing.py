@@ -66,7 +66,9 @@ class _Decoder:
             own, cross, forward = block.layer
             normed, attention = own.layer_norm(states), own.SelfAttention
             new = [_heads(part(normed), attention.n_heads) for part in (attention.k, attention.v)]
-            kept[:] = [torch.cat([a[parents], b], 2) for a, b in zip(kept, new, strict=False)] or new
+            kept[:] = [
+                torch.cat([a[parents], b], 2) for a, b in zip(kept, new, strict=False)
+            ] or new
             nearness = self.bias[:, :, place, None, : place + 1]
             states = states + attention.o(_attend(attention.q(normed), kept[0], kept[1], nearness))
             # A prompt's rows ask it together, as if they were one row's tokens.

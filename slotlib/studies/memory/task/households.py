@@ -47,7 +47,15 @@ class Households(Environment):
     def step(self, action: Any) -> tuple[str, float, bool, bool, Info]:
         self._tried.add(action)
         thing, home = next(iter(self._left.items()))
-        if right := action == f"put {thing} in {home}":
-            del self._left[thing]
+        del self._left[thing]
+        if not (right := action == f"put {thing} in {home}"):
+            # It waits its turn, so that each thing's first try earns credit of its own.
+            self._left[thing] = home
         seen = "It stays there." if right else "It does not belong there."
-        return f"{seen} {self._question()}".strip(), right / self._count, not self._left, False, self._offer()
+        return (
+            f"{seen} {self._question()}".strip(),
+            right / self._count,
+            not self._left,
+            False,
+            self._offer(),
+        )
