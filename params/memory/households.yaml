@@ -16,6 +16,6 @@ arms:
   trained:
     {after: warm, objective: grpo, train_steps: 60, batch_size: 16, lr: 7e-4, one_try: true,
      skip_flat_groups: true}
-  no_traces: {after: trained, retrieved: 0}
+  traces_withheld: {after: trained, retrieved: 0}
   wrong_traces: {after: trained, wrong_traces: true}
 seeds: [0, 1, 2]
