@@ -459,6 +459,36 @@ Finding(
 )
 
 # %%
+doubled = {arm: accuracy(causes.only(arm), 2, 2) for arm in causes.arms}
+before, longer, wider, stilled = (
+    doubled.get(arm, nothing) for arm in ("as_it_is", "more_updates", "source_width", "still_table")
+)
+too_short = longer.min > max(before.max, wider.max, stilled.max) + 0.1
+Finding(
+    name="mealy_causes",
+    title=claim(
+        too_short, "The cause of that shortfall is too little training", "Why it falls short"
+    ),
+    figure=figures.bars(
+        {label(arm): own for arm, own in doubled.items()},
+        "last position right at twice the length",
+        guesses={label(arm): floors(causes, 2) for arm in doubled},
+    ),
+    how_to_read=f"""Sampled prefix, trained at H={trained_length(causes)} and scored on validation machines. *More updates* goes on at
+    the full length. *Source width* has the source's width, heads and MLP. *Still table* never updates the table or the start.""",
+    takeaway=claim(
+        too_short,
+        f"""Our recipe stops soon after it has mastered the trained length, and then gets {each_seed(before)} percent by seed at
+        twice that length. After {number(causes.only("more_updates").fact("steps").mean, 0)} further updates the same models get
+        {each_seed(longer)}. The source's width gives {percent(wider, 0)} (one seed), and a still table {percent(stilled, 0)}.
+        The source trains for 132,000 updates.""",
+    ),
+    data=summaries.by_arm(causes, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
+    source=causes,
+    folded=True,
+)
+
+# %%
 attempts = controls.only("sampled_prefix", "trained_longer", "scaled_*", "waiting", "window_*")
 twice = {arm: accuracy(attempts.only(arm), 2, 2) for arm in attempts.arms}
 plain, helped = twice.get("sampled_prefix", nothing), twice.get("window_1_waiting", nothing)
@@ -698,7 +728,8 @@ if sampled:
     )
 display(
     Table(
-        summaries.training(main + budgets + controls + fronts + maze), "Steps and time of each arm"
+        summaries.training(main + budgets + controls + causes + fronts + maze),
+        "Steps and time of each arm",
     )
 )
 
@@ -733,7 +764,7 @@ display(Table(summaries.results_table(objectives)), Text(objectives.source))
 # slotlib run mealy --workers 2 --params params/mealy/budgets.yaml
 # ```
 #
-# `controls.yaml`, `wavefront.yaml` and `maze.yaml` run in the same way. `notebooks/explore/mealy.py` takes a machine of
+# `controls.yaml`, `causes.yaml`, `wavefront.yaml` and `maze.yaml` run in the same way. `notebooks/explore/mealy.py` takes a machine of
 # your own, and applies any intervention to it.
 #
 # ### Audit

@@ -3,6 +3,7 @@
 import random
 import shutil
 import sys
+from itertools import product
 
 import pytest
 from tiny_models import save_with_tokenizer, their_t5
@@ -11,9 +12,12 @@ import slotlib
 from slotlib import BadInput
 from slotlib.lab import RunFailed
 from slotlib.studies import memory
+from slotlib.studies.memory.config import MemorySettings
+from slotlib.studies.memory.lessons import make_lesson
 from slotlib.studies.memory.stored import training_bank
 from slotlib.studies.memory.task.answers import merged_answer
 from slotlib.studies.memory.task.households import Households
+from slotlib.studies.memory.task.world import Task
 
 HEADING = "## An environment and an agent of your own"
 SHORT = {"admission": "reward", "eval_tasks": 4, "eval_orders": 1, "eval_batch": 2}
@@ -172,3 +176,34 @@ def test_only_a_tasks_own_traces_help_in_households(tmp_path):
         .won.mean()
     )
     assert won["told"] > won["none"] + 0.3 and abs(won["wrong"] - won["none"]) < 0.05
+
+
+def test_each_of_two_things_has_a_first_try_and_half_the_reward():
+    environment = Households(None)
+    seed = next(n for n in range(99) if len(environment.reset(seed=n)[1]["things"]) == 2)
+    earned = set()
+    for first, second in product(range(8), repeat=2):
+        info = environment.reset(seed=seed)[1]
+        things, (seen, one, *_, info) = info["things"], environment.step(info["commands"][first])
+        assert things[1] in seen and all(things[1] in command for command in info["commands"])
+        earned.add((one, environment.step(info["commands"][second])[1]))
+    assert earned == set(product((0, 0.5), repeat=2))
+
+
+def test_a_training_bank_that_is_played_with_memory_wins_more(tmp_path):
+    base = {"environment": "households", "agent": obedient, "method": "none", "eval_tasks": 0}
+    arms = {"alone": {}, "copying": {"bank_method": "copy"}}
+    results = slotlib.sweep("memory", arms, base | {"bank_tasks": 300}, out=tmp_path)
+    alone, copying = (results.only(arm).fact("bank_traces").mean for arm in arms)
+    assert copying > alone
+
+
+def test_a_warm_start_names_only_the_things_that_the_curator_is_shown():
+    task = Task("key", "own", "Put away Ann's cup.", 2, ("Ann's cup",))
+    with memory.Bank() as bank:
+        bank.add(memory.Trace(task="Put away Tom's cup.", steps=[("put Tom's cup in box", "")]))
+        forms = [
+            make_lesson(MemorySettings(reads_task=reads), task, bank, random.Random(0)).form
+            for reads in (True, False)
+        ]
+    assert forms == ["put Ann's cup in box.", "put Tom's cup in box."]
