@@ -34,8 +34,8 @@ SMALL = "google/flan-t5-small"
 WITHOUT_A_MODEL, LEARNING = ("none", "raw", "copy", "merge"), ("curator", "skills")
 KEEPING_TRACES = ("raw", "copy", "merge", "curator")
 AGENTS = {"executor": lambda settings: None}
-TRAINING = ("train_tasks", "cold_share", "train_steps", "batch_size", "lr", "warmup_steps",
-            "max_grad_norm")  # fmt: skip
+TRAINING = ("train_tasks", "train_family", "cold_share", "train_steps", "batch_size", "lr",
+            "warmup_steps", "max_grad_norm")  # fmt: skip
 GRPO = ("group_size", "minibatches", "reward", "one_try", "skip_flat_groups", "clip", "kl_weight")
 
 
@@ -83,6 +83,7 @@ class MemorySettings(SettingsWithParts):
     bank_method: Literal["none", "copy"] = setting("none", "the memory with which they are played")
     objective: Literal["none", "form", "grpo"] = setting("none", "`form` is the warm start")
     train_tasks: int = setting(1_000, "to draw from, after the bank's", ge=1, le=10**6)
+    train_family: str = setting("", "only this family of those; empty for all")
     cold_share: float = setting(0.0, "of training tasks, which meet an empty bank", ge=0, le=1)
     train_steps: int = setting(100, "rounds of sampling and updating", ge=1, le=10**7)
     batch_size: int = setting(4, "tasks in a round", ge=1, le=10_000)

@@ -17,6 +17,7 @@ from ...lab import (
     named_faults,
     read_bytes,
     read_record,
+    unknown_name,
     write_bytes,
 )
 from .agent import Agent
@@ -84,6 +85,10 @@ def _learn(job: Job[MemorySettings], agent: Agent, bank_tasks: int) -> dict[str,
         tasks += [(task, bank) for task in share] if len(bank) else []
     if not tasks:
         raise BadInput(f"the bank took all {bank_tasks:,} training games; lower bank_tasks")
+    families = dict.fromkeys(task.family for task, _ in tasks)
+    if s.train_family and s.train_family not in families:
+        raise BadInput(unknown_name("train_family", s.train_family, families))
+    tasks = [(task, bank) for task, bank in tasks if s.train_family in ("", task.family)]
     torch.manual_seed(job.seed)
     model, trainable = learning_curator(s, job.device, start)
     reference = (
