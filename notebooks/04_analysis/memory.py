@@ -23,18 +23,23 @@ from slotlib.report import (
     audit_tables,
     claim,
     each_seed,
+    label,
     other_runs,
     percent,
 )
 from slotlib.studies.memory import walk_through
-from slotlib.studies.memory.report import figures, tables
+from slotlib.studies.memory.report import figures, households, tables
 from slotlib.studies.memory.report import highlights as digest
 from slotlib.studies.memory.report.ablations import Arms, compared
+from slotlib.studies.memory.report.households import ahead_of
 from slotlib.studies.memory.report.model_diagram import CURATOR
 from slotlib.studies.memory.report.tables import lead, points
 
 sections = slotlib.load_results("memory", out)
-main, ablations = sections["main"], sections["ablations"]
+HOUSEHOLDS = ("households", "households_first", "households_tuning", "comparisons", "budgets")
+OTHERS = ("alfworld", "main", "ablations", "pilot")
+homes, first, tuning, sources, caps = (sections[name] for name in HOUSEHOLDS)
+alfworld, main, ablations, pilot = (sections[name] for name in OTHERS)
 trained, none, copy, warm = (main.only(arm) for arm in ("trained", "none", "copy", "warm"))
 leads = [lead(trained, other) for other in (none, warm, copy)]
 arms = Arms(ablations)
@@ -69,10 +74,183 @@ CURATOR
 # %% [markdown]
 # ### The evidence
 #
-# A **stream** is the test tasks in one order, from an empty bank. A dot is one training seed, or one task order
-# for an arm with one seed, and differences are paired by task. A **tie** is a lead whose interval includes
-# zero, so it does not show that two arms are equal. The ablations have the first seed and the first order alone.
-# Their brackets are 95% intervals over tasks, which say nothing about another seed or order.
+# In the **households**, a task is to put away one thing or two, such as "Anna's red cup". Each belongs in its owner's place,
+# of eight. Nothing says so, and the places are drawn anew for every run through the tasks, so weights cannot hold them.
+# The test has owners that training never met. Two things may need two traces, and another owner's red cup is a close match that misleads.
+# A **stream** is the test tasks in one order, from an empty bank. A dot is one training seed, or one of the three orders
+# for an arm that learns nothing. Leads are paired by task, and a **tie** is one whose interval includes zero.
+
+# %%
+rule, told = households.best_rule(homes), ahead_of(homes, "told_the_rule")
+over = {arm: points(ahead_of(homes, arm)) for arm in ("none", "prompted", "warm", rule)}
+Finding(
+    name="memory_households",
+    title=claim(
+        households.beats_the_rules(homes) and households.needs_its_traces(homes),
+        "The trained curator beats copying and merging, and only with its traces",
+        "Tasks won in the households",
+    ),
+    figure=figures.success_bars(homes),
+    how_to_read="""*Raw* shows the executor the three retrieved traces, and *copy* what the top one came to. *Merge* sends each
+    thing where the one with most words in common went, and *told the rule* goes by the owner alone. *Prompted* is an untrained
+    curator, and *warm* one that was taught only to name a place from a random trace. The last two take the trained
+    curator's traces away, or give it another task's.""",
+    takeaway=claim(
+        households.beats_the_rules(homes),
+        f"""The trained curator leads no memory by {over["none"]} points, the prompted curator by {over["prompted"]}, and
+        its warm start by {over["warm"]}. It leads *{label(rule)}*, the best rule that is not told about owners, by {over[rule]}.""",
+    )
+    + claim(
+        told.max < 0,
+        f""" Against the rule that is told, its lead is {points(told)}. So it has learned part of a rule that one
+        line of code can state.""",
+        "",
+    ),
+    data=tables.by_arm(homes),
+    source=homes,
+)
+
+# %%
+rivals = ("no_task", "no_traces", "skills_trained")
+behind = {arm: ahead_of(sources, arm) for arm in rivals}
+all_needed = all(map(households.is_clear, behind.values()))
+finding = compared(
+    "comparisons",
+    claim(
+        all_needed,
+        "It needs the task and the traces, and beats trained skills",
+        "The source's comparisons",
+    ),
+    sources,
+    """The first stream alone. *No task* and *no traces* are curators that were trained without that input. *Skills trained* is
+    a writer that edits a library after each episode, in the style of SkillOS. All get the curator's warm start, rounds and
+    rates. *Strategies* and *procedures* are notes that an untrained model writes, in the style of ReasoningBank and MemP.""",
+    claim(
+        all(behind.values()),
+        f"""The curator leads one trained without the task by {points(behind["no_task"])} points, one trained without
+        traces by {points(behind["no_traces"])}, and the trained skills by {points(behind["skills_trained"])}. The skills lead no memory by
+        {points(ahead_of(sources, "none", "skills_trained"))}, and copying by {points(ahead_of(sources, "copy", "skills_trained"))}.
+        The rates were chosen for the curator, and were not tuned for the others.""",
+    ),
+    folded=True,
+)
+display(*finding)
+
+# %%
+early, late = map(points, tables.early_and_late_lead(homes.only("trained"), homes.only("none")))
+Finding(
+    name="memory_cold_start",
+    title="The lead grows with the bank",
+    figure=figures.along_the_stream(homes.only("none", rule, "told_the_rule", "warm", "trained")),
+    how_to_read="The bank grows from left to right. An owner's place is known only once a task with that owner has been won.",
+    takeaway=claim(
+        households.beats_the_rules(homes),
+        f"The trained curator's lead over no memory is {early} points in the first stretch, and {late} in the last.",
+    ),
+    source=homes,
+    folded=True,
+)
+
+# %%
+taught = homes.only("grpo") + sources.only("*_grpo")
+flat_share = households.flat_groups(homes.only("grpo"))
+Finding(
+    name="memory_rounds",
+    title="Reward in training",
+    figure=figures.rewards(taught),
+    how_to_read="""A point is the mean of ten rounds, in which each thing gets one try and its own share of the reward. A group of
+    briefings whose rewards are all equal teaches nothing.""",
+    takeaway=claim(
+        flat_share.notna().all(),
+        f"""Rewards were all equal in {percent(flat_share.iloc[0], 0)} of the curator's groups in its first ten rounds, and in
+        {percent(flat_share.iloc[1], 0)} in its last ten.""",
+    ),
+    source=taught,
+    folded=True,
+)
+
+# %%
+finding = compared(
+    "alfworld",
+    claim(
+        tables.success(alfworld).max < 0.1,
+        "On ALFWorld this executor wins next to nothing",
+        "ALFWorld",
+    ),
+    alfworld,
+    "Real games of ALFWorld (Shridhar and others, 2021), from its `valid_seen` folder, in one order. The judge admits.",
+    " ".join(
+        f"""With *{label(arm)}* it wins {own.won.sum():.0f} of {len(own)} games, on {own.tokens.mean():,.0f} tokens each"""
+        + claim(own.verdict.notna().all(), f", and the judge admits {own.verdict.sum():.0f}.", ".")
+        for arm, own in tables.episodes(alfworld).groupby("arm", sort=False)
+    ),
+    folded=True,
+)
+display(*finding)
+
+# %% [markdown]
+# ### The strongest control
+
+# %%
+first_trained, first_copy, first_none, first_told = (
+    tables.success(first.only(arm)) for arm in ("trained", "copy", "none", "told_the_rule")
+)
+starves = first_trained.mean < first_copy.mean + 0.03 < first_told.mean
+finding = compared(
+    "few_tries",
+    claim(starves, "With fewer tries, a curator ties with copying", "With fewer tries"),
+    first,
+    """This was our first design, on one seed and other houses. A task with one thing allows two commands, and not four. Its
+    curator had 60 rounds, on all tasks. We changed both once we had seen this result, so the results above are of a fold that
+    no earlier run had met.""",
+    claim(
+        starves,
+        f"""The curator wins {percent(first_trained, 0)}, copying {percent(first_copy, 0)} and no memory
+        {percent(first_none, 0)}. The rule that is told about owners wins {percent(first_told, 0)}. Unlike that rule, the curator names a
+        place even for an owner that no trace has. That wastes a try, and a place that is never found is never stored. Training on a fixed bank
+        never charges it for this.""",
+    ),
+)
+display(*finding)
+
+# %%
+if caps:
+    display(
+        Finding(
+            name="memory_budgets",
+            title="Success against tokens spent",
+            figure=households.success_by_tokens(caps),
+            how_to_read="""A line is one method under several caps on a task's tokens. Whatever memory does not spend, the executor
+            may spend on more tries. A game ends when it is won, so each point stands at what was really spent.""",
+            takeaway="Up and left is better.",
+            data=households.spending_table(caps),
+            source=caps,
+        )
+    )
+
+# %% [markdown]
+# ### Limits
+#
+# - We built the households so that memory must matter, and chose their wording and the recipe on validation tasks. They show that a
+#   curator can learn to use traces, and not that real tasks reward it.
+# - In the households the true reward admits a trace, and no judge. The judge is scored in the tidying game.
+# - A ± over seeds leaves out the choice of places, which differs much between the three streams.
+# - Tokens are not capped in the households. [In the tidying game](#memory_budget), one cap for all removes the curator's lead over no memory.
+# - WebShop and tau2-bench need data and large models that this project lacks.
+# - The CUDA path has never run on a GPU.
+
+# %%
+display(*other_runs(sections, HOUSEHOLDS + OTHERS))
+
+# %% [markdown] tags=["folded"]
+# ### The tidying game, where weights can stand in for the bank
+#
+# Here an object's place is the same in every game, and objects recur, so a curator can learn places in its weights. Only the
+# unseen fold rules that out, and its names share words with the others. A game ends when it is won, so a trace's length gives
+# its outcome away to the judge, though no message does. Three seeds could miss a lead of several points.
+#
+# The ablations have the first seed and the first order alone. Their brackets are 95% intervals over tasks, which say nothing
+# about another seed or order.
 
 # %%
 alone, warming = tables.success(main.only("no_traces")), lead(warm, copy)
@@ -113,6 +291,7 @@ Finding(
     ),
     data=tables.by_arm(main),
     source=main,
+    folded=True,
 )
 
 # %%
@@ -169,7 +348,7 @@ log = learned.table("train_log").reindex(columns=["arm", "flat_groups"])
 flat = log.groupby("arm").flat_groups.mean().reindex(["trained", "skills_trained"])
 Finding(
     name="memory_training",
-    title="Reward in training",
+    title="Reward in the tidying game's training",
     figure=figures.rewards(learned),
     how_to_read="""A point is the mean of the stored rounds among ten. The skills always have a related trace, and
     the curator often has none, so their rewards cannot be compared. A group whose rewards are all equal
@@ -300,9 +479,6 @@ finding = compared(
 )
 display(*finding)
 
-# %% [markdown]
-# ### The strongest control
-
 # %%
 capped, uncapped = ahead("budget_trained", "budget_none"), ahead("trained", "none")
 shrinks = capped.is_tie and uncapped.low > 0 and capped.mean < uncapped.mean / 2
@@ -317,7 +493,7 @@ finding = compared(
     budgeted,
     f"""Each task may spend {cap:,} tokens over all its models, and its last command may pass that. What
     memory does not spend, the executor may spend on more tries. The arms share this cap, and spend
-    differently, since a game ends when it is won. No other cap was run.""",
+    differently, since a game ends when it is won. No other cap was run in this game.""",
     claim(
         shrinks,
         f"""More tries take an agent with no memory to {won("budget_none")}, at
@@ -337,32 +513,19 @@ finding = compared(
         {won("budget_raw")}.""",
         "",
     ),
+    folded=True,
 )
 display(*finding)
-
-# %% [markdown]
-# ### Limits
-#
-# - WebShop and tau2-bench need data and large models that this project lacks.
-# - A game ends when it is won, so a trace's length gives its outcome away, though no message does.
-#   Judging is easier here than where an agent decides when to stop.
-# - Objects recur often, so a curator can learn their places in its weights. Only the unseen fold rules
-#   that out, and its names share words with the others.
-# - The main arms meet objects that the curator trained on, and three seeds could miss a lead of several points.
-# - The games and the recipe were tuned so that memory has something to gain.
-# - The CUDA path has never run on a GPU.
-
-# %%
-display(*other_runs(sections, {"main", "ablations", "pilot"}))
 
 # %% [markdown] tags=["folded"]
 # ### A worked example
 #
-# This is the last task of the first stream, whatever came of it.
+# These are the last tasks of the first stream, in the households and in the tidying game, whatever came of them.
 
 # %%
-if trained and trained.runs[0].settings["eval_tasks"]:
-    display(walk_through(trained))
+for own in (homes.only("trained"), trained):
+    if own and own.runs[0].settings["eval_tasks"]:
+        display(walk_through(own))
 
 # %% [markdown] tags=["folded"]
 # ### More tables
@@ -370,13 +533,22 @@ if trained and trained.runs[0].settings["eval_tasks"]:
 # A ± over seeds leaves out the choice of tasks, whose interval is among the paired differences.
 
 # %%
+for own, where in ((homes, "the households"), (main, "the tidying game")):
+    others = own.where(lambda run: run.arm != "trained")
+    display(
+        Table(tables.leads(own.only("trained"), others), f"The trained curator's lead in {where}")
+    )
 display(
+    Table(tables.costs(homes, "tokens").round().reset_index(), "Tokens a task in the households"),
     Table(
-        tables.leads(trained, main.where(lambda run: run.arm != "trained")),
-        title="The trained curator's lead",
+        tables.preparation(homes + sources.only("*_form", "*_grpo")),
+        "What training spent in the households",
     ),
     Table(judged, title="The judge, against the true reward"),
-    Table(tables.preparation(main + ablations.only("skills_*")), title="What training spent"),
+    Table(
+        tables.preparation(main + ablations.only("skills_*")),
+        title="What it spent in the tidying game",
+    ),
 )
 display(
     Table(
@@ -403,12 +575,20 @@ for suite, title in [("steps", "Batching"), ("bank", "The bank's speed")]:
 # %% [markdown] tags=["folded"]
 # ### Method
 #
-# **Tasks** are games of TextWorldExpress (Jansen and Côté, 2023), with one object or two. Two objects
+# **The households** have 16 owners, four colours and six kinds of thing. A task allows four commands, and a thing that
+# was put in the wrong place waits for the other's turn. Each observation asks where the advice puts the thing in hand, since
+# otherwise this executor sends both things to the first place named. It chooses at a temperature of 0.6, and seldom tries
+# some places unprompted, so not every owner's place is ever found. Training has four banks, each in a house of its own, which
+# were filled by an agent that copies. Validation and test streams have other houses. The wording and the temperature come from
+# short trials on validation tasks, which are not stored. The curator's recipe is the best of four on validation streams, whose scores
+# are under *Ours beside the published figures*. It trains on tasks with two things. The rules had no settings to tune.
+#
+# **The tidying game's tasks** are games of TextWorldExpress (Jansen and Côté, 2023), with one object or two. Two objects
 # may need two traces. A description is the goal and the objects in view. Training, validation and test
 # tasks have different game seeds, but their objects recur.
 #
 # **The executor** decodes under the constraint that it names an admissible command. Its random draws
-# depend on the task and the order alone, so all methods meet the same luck. It has three tries for one
+# depend on the task and the order alone, so all methods meet the same luck. In the tidying game it has three tries for one
 # object and four for two, and never uses the same place twice for an object.
 #
 # **The warm start** teaches the curator to send each of the task's objects to the place in a *random*
@@ -416,11 +596,11 @@ for suite, title in [("steps", "Batching"), ("bank", "The bank's speed")]:
 # same, so the warm start is scored as an arm of its own.
 #
 # **GRPO** samples eight briefings for a task from a fixed bank of true successes, and plays each. A
-# stream starts with no traces, so six training tasks in ten show none either. There the warm start names
+# stream starts with no traces, so in the tidying game six training tasks in ten show none either. There the warm start names
 # the place of any trace in the bank. This lets the curator learn places *in its weights*, which the source's
 # training does not invite.
 #
-# **Tuning.** The pilot tries two rates on validation tasks, and main and the trained skills take the
+# **Tuning in the tidying game.** The pilot tries two rates on validation tasks, and main and the trained skills take the
 # better. The games' rules, the judge's wording and threshold, and the rest of the recipe come from short
 # trials on validation tasks, which are not stored. They were chosen so that memory has something to
 # gain: with the simulator's largest set of objects and commands scored by plain likelihood, it had next
@@ -430,15 +610,15 @@ for suite, title in [("steps", "Batching"), ("bank", "The bank's speed")]:
 # ### Ours beside the published figures
 #
 # The published ones are of models with 8 billion parameters in other environments, so only their order
-# can be compared. Ours with no ± are ablations, with one seed and one order. Our trained curator has a
-# warm start, our skills are trained more simply, and we withhold the traces or the task only after
-# training. So those rows do not repeat the source's comparisons. We quote no published figure for its
+# can be compared. Ours are of the households, and a dash was not run there. Our trained curator has a
+# warm start, and our skills are trained more simply. We quote no published figure for its
 # other ablations: five traces, a labelled, warm or refreshed bank, and another executor. They get no
 # verdict.
 
 # %%
-display(Table(tables.beside_published(main, ablations)))
-display(Table(tables.by_arm(sections["pilot"]), "The pilot, on validation tasks"))
+display(Table(tables.beside_published(homes, sources)))
+display(Table(tables.by_arm(tuning), "The households' recipes, on validation tasks"))
+display(Table(tables.by_arm(pilot), "The tidying game's pilot, on validation tasks"))
 
 # %% [markdown] tags=["folded"]
 # ### Departures from the source
@@ -446,24 +626,28 @@ display(Table(tables.by_arm(sections["pilot"]), "The pilot, on validation tasks"
 # | what | the source | here |
 # |---|---|---|
 # | Models | 8 billion parameters. | flan-t5-small. |
-# | Environments | ALFWorld, WebShop and tau2-bench. | TextWorldExpress, without filler words, looking or closing. Containers start open, and a thing in hand must be put down. |
+# | Environments | ALFWorld, WebShop and tau2-bench. | The households, and the tidying game. That is TextWorldExpress, without filler words, looking or closing. Containers start open, and a thing in hand must be put down. |
 # | Acting | Free text. | A choice among the admissible commands. |
 # | A briefing | Experience, a strategy and guidance. | A list of commands. |
 # | Traces in prompts | Whole. | Their task and commands, and for the judge what each command brought about. The bank keeps them whole. |
+# | Admission | The executor's model judges. | So it does in the tidying game. In the households, the true reward. |
 # | Before GRPO | Nothing. | A warm start on the form. No arm runs GRPO without it. |
-# | GRPO | 100 updates of 32 tasks, at a rate of 1e-6. | 80 rounds of 16 tasks, in two updates, on LoRA adapters at a far higher rate. Groups of equal rewards are left out, with their KL loss. |
-# | Episodes in training | As in evaluation. | Most meet an empty bank. The executor is greedy and has one try for each object. It had more commands when it filled the bank. |
-# | Without the task or the traces | Listed among its trained curators. | Withheld from a curator that was trained with them. No curator is trained without. |
+# | GRPO | 100 updates of 32 tasks, at a rate of 1e-6. | 100 rounds of 16 tasks (80 in the tidying game), in two updates, on LoRA adapters at a far higher rate. Groups of equal rewards are left out, with their KL loss, whose weight in the households is 20 times the source's. |
+# | Episodes in training | As in evaluation. | The executor is greedy, and has one try for each object, which earns its share of the reward. In the tidying game most meet an empty bank, and the executor had more commands when it filled the bank. |
+# | Without the task or the traces | Listed among its trained curators. | Withheld from a curator that was trained with them. `comparisons.yaml` trains without, and has no published run. |
 # | Repeats | At least three task orders. | Three seeds in three orders for the main arms that train. One seed in one order for the ablations. |
 # | Trained skills | Paid by later tasks of a stream. | One edit of a few skills, paid by one related task. |
 #
 # ### How to rerun
 #
 # ```
+# slotlib run memory --workers 2 --params params/memory/households.yaml
 # slotlib run memory --workers 2
 # slotlib run memory --workers 2 --params params/memory/ablations.yaml
 # slotlib bench places --study memory
 # ```
+#
+# The second line is the tidying game. The other files of `params/memory` run like the first.
 #
 # ### Audit
 

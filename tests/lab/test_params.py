@@ -72,6 +72,10 @@ def test_the_shipped_files_are_valid(cli, path, tmp_path, monkeypatch):
     for name in re.findall(r"data/\w+/[\w.-]+", path.read_text(encoding="utf-8")):
         monkeypatch.chdir(tmp_path)
         save(tmp_path / name, STAND_INS[name.rpartition(".")[2]])
+    if "data/alfworld" in path.read_text(encoding="utf-8"):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr("slotlib.studies.memory.task.alfworld.require_simulator", lambda: None)
+        save(tmp_path / "data/alfworld/valid_seen/kind/trial/game.tw-pddl", "{}")
     assert json.loads(cli("check", path, "--study", path.parent.name).out)
 
 

@@ -12,9 +12,12 @@ SMOOTHED_STEPS = 10
 COLOURS = {
     "skills_trained": plots.GREEN,
     "trained": plots.BLUE,
+    "grpo": plots.BLUE,
     "copy": plots.ORANGE,
     "none": plots.GREY,
     "warm": plots.SKY,
+    "merge": plots.RED,
+    "told_the_rule": plots.INK,
 }
 
 

@@ -26,8 +26,9 @@ CURATOR = Diagram(
     ],
     """Only the blue part is trained. The **bank** keeps whole episodes, called **traces**. When a
     task arrives, the **curator** reads the closest ones and writes a briefing for the frozen
-    **executor**, which must put things in their usual place. A **judge** reads each episode,
-    without its reward, and decides whether the bank keeps it. The curator first gets a supervised
+    **executor**, which must put things where they belong. A **judge** reads each episode,
+    without its reward, and decides whether the bank keeps it; in our main experiment the true
+    outcome decides. The curator first gets a supervised
     **warm start**. Then it learns by **GRPO** (group relative policy optimization): of several
     briefings for one task, those that earn more than the group's mean become likelier.""",
 )

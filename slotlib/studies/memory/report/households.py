@@ -1,0 +1,79 @@
+"""The experiment in which only the bank can know: its leads, and success against tokens spent."""
+
+from itertools import cycle
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ....report import Estimate, Results, label, percent, plots
+from .figures import COLOURS
+from .tables import episodes, lead_by_seed, success
+
+RULES = ("raw", "copy", "merge")
+
+
+def best_rule(results: Results) -> str:
+    """Of those with no curator, which are not told what decides a place."""
+    return max(RULES, key=lambda arm: success(results.only(arm)).mean)
+
+
+def ahead_of(results: Results, other: str, arm: str = "trained") -> Estimate:
+    return lead_by_seed(results.only(arm), results.only(other))
+
+
+def is_clear(lead: Estimate) -> bool:
+    return lead.mean > lead.margin
+
+
+def beats_the_rules(results: Results) -> bool:
+    return all(is_clear(ahead_of(results, arm)) for arm in ("none", "warm", *RULES))
+
+
+def needs_its_traces(results: Results) -> bool:
+    """Without them, or with another task's, no seed is five points above no memory."""
+    arms = ("traces_withheld", "wrong_traces")
+    return all(ahead_of(results, "none", arm).max < 0.05 for arm in arms)
+
+
+def flat_groups(results: Results, rounds: int = 10) -> pd.Series:
+    """The share of GRPO's groups whose rewards are all equal, in its first rounds and its last."""
+    log = results.table("train_log").reindex(columns=["step", "flat_groups"])
+    ends = log.step <= rounds, log.step > log.step.max() - rounds
+    return pd.Series([log.flat_groups[end].mean() for end in ends])
+
+
+def spending(results: Results) -> pd.DataFrame:
+    """A row for each method and cap. An arm of the grid is named after its method."""
+    caps = {arm: own["token_budget"] for arm, own in results.settings.items()}
+    rows = episodes(results).groupby("arm", sort=False)[["tokens", "won"]].mean().reset_index()
+    methods = [arm.partition("-")[0] for arm in rows.arm]
+    return rows.assign(method=methods, cap=rows.arm.map(caps))[["method", "cap", "tokens", "won"]]
+
+
+def at_cap(results: Results, method: str, cap: int) -> pd.Series:
+    return spending(results).set_index(["method", "cap"]).reindex([(method, cap)]).iloc[0]
+
+
+def spending_table(results: Results) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"method": label(method)}
+        | {
+            f"cap of {cap}": f"{percent(won, 0)} on {tokens:.0f}"
+            for cap, won, tokens in zip(own.cap, own.won, own.tokens, strict=True)
+        }
+        for method, own in spending(results).groupby("method", sort=False)
+    )
+
+
+def success_by_tokens(results: Results) -> Figure:
+    figure, (axes,) = plots.new_figure(4.2)
+    rows = spending(results).sort_values("cap", kind="stable")
+    colours = plots.colours(rows.method, COLOURS)
+    for (method, colour), marker in zip(colours.items(), cycle(plots.MARKERS)):
+        own = rows[rows.method == method]
+        axes.plot(own.tokens, own.won, color=colour, marker=marker, label=label(method))
+    plots.percent_axis(axes)
+    axes.set_xlim(left=0)
+    plots.label_axes(axes, "tokens spent on a task, by all models", "tasks won")
+    plots.add_legend(figure)
+    return figure
