@@ -86,8 +86,9 @@ over = {arm: points(ahead_of(homes, arm)) for arm in ("none", "prompted", "warm"
 Finding(
     name="memory_households",
     title=claim(
-        households.beats_the_rules(homes) and households.needs_its_traces(homes),
-        "The trained curator beats copying and merging, and only with its traces",
+        households.learns(homes) and households.needs_its_traces(homes),
+        "The trained curator helps only with its own traces"
+        + claim(households.beats_the_rules(homes), "", ", and ties with copying"),
         "Tasks won in the households",
     ),
     figure=figures.success_bars(homes),
@@ -96,9 +97,11 @@ Finding(
     curator, and *warm* one that was taught only to name a place from a random trace. The last two take the trained
     curator's traces away, or give it another task's.""",
     takeaway=claim(
-        households.beats_the_rules(homes),
+        households.learns(homes),
         f"""The trained curator leads no memory by {over["none"]} points, the prompted curator by {over["prompted"]}, and
-        its warm start by {over["warm"]}. It leads *{label(rule)}*, the best rule that is not told about owners, by {over[rule]}.""",
+        its warm start by {over["warm"]}. It leads *{label(rule)}*, the best rule that is not told about owners, by {over[rule]}.
+        Over tasks, that lead is {tables.lead_over_tasks(homes.only("trained"), homes.only(rule))}. Its lead over no memory falls to
+        {points(ahead_of(homes, "none", "traces_withheld"))} with no traces, and {points(ahead_of(homes, "none", "wrong_traces"))} with another task's.""",
     )
     + claim(
         told.max < 0,
@@ -144,7 +147,7 @@ Finding(
     figure=figures.along_the_stream(homes.only("none", rule, "told_the_rule", "warm", "trained")),
     how_to_read="The bank grows from left to right. An owner's place is known only once a task with that owner has been won.",
     takeaway=claim(
-        households.beats_the_rules(homes),
+        households.learns(homes),
         f"The trained curator's lead over no memory is {early} points in the first stretch, and {late} in the last.",
     ),
     source=homes,
@@ -195,10 +198,14 @@ display(*finding)
 first_trained, first_copy, first_none, first_told = (
     tables.success(first.only(arm)) for arm in ("trained", "copy", "none", "told_the_rule")
 )
-starves = first_trained.mean < first_copy.mean + 0.03 < first_told.mean
+starves = first_trained.mean - first_told.mean < told.mean < 0
 finding = compared(
     "few_tries",
-    claim(starves, "With fewer tries, a curator ties with copying", "With fewer tries"),
+    claim(
+        starves,
+        "With fewer tries, it is further still behind the rule that is told",
+        "With fewer tries",
+    ),
     first,
     """This was our first design, on one seed and other houses. A task with one thing allows two commands, and not four. Its
     curator had 60 rounds, on all tasks. We changed both once we had seen this result, so the results above are of a fold that
@@ -234,7 +241,7 @@ if caps:
 # - We built the households so that memory must matter, and chose their wording and the recipe on validation tasks. They show that a
 #   curator can learn to use traces, and not that real tasks reward it.
 # - In the households the true reward admits a trace, and no judge. The judge is scored in the tidying game.
-# - A ± over seeds leaves out the choice of places, which differs much between the three streams.
+# - A ± over seeds leaves out the choice of places. That differs much between the three streams, which is why arms with one seed have long whiskers.
 # - Tokens are not capped in the households. [In the tidying game](#memory_budget), one cap for all removes the curator's lead over no memory.
 # - WebShop and tau2-bench need data and large models that this project lacks.
 # - The CUDA path has never run on a GPU.

@@ -5,7 +5,7 @@ import pytest
 
 import slotlib
 from slotlib.report.scoreboard import NOT_REPRODUCED, NOT_TESTED, REPRODUCED, UNCLEAR
-from slotlib.studies.memory.report import highlights, tables
+from slotlib.studies.memory.report import highlights, households, tables
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,8 @@ def test_a_verdict_needs_the_sources_comparison_and_repeats(published):
     found = verdicts(published)
     assert {text: verdict for text, verdict in found.items() if verdict != NOT_TESTED} == {
         "A trained curator beats no memory.": REPRODUCED,
-        "A curator that is only prompted beats no memory.": REPRODUCED,
+        "A trained curator beats a prompted one.": REPRODUCED,
+        "A curator that is only prompted beats no memory.": UNCLEAR,
         "The trained curator beats notes written beforehand (ReasoningBank, MemP).": UNCLEAR,
     }
 
@@ -30,7 +31,33 @@ def test_the_opposite_outcomes_give_the_opposite_verdict(published, monkeypatch)
     stored = tables.episodes
     monkeypatch.setattr(tables, "episodes", lambda own: stored(own).eval("won = 1 - won"))
     assert verdicts(published)["A trained curator beats no memory."] == NOT_REPRODUCED
-    assert "Yes" not in highlights.finding(published)
+    assert "It learns" not in highlights.finding(published)
+
+
+def test_a_lead_in_the_mean_does_not_beat_the_rules(published):
+    homes = published["households"]
+    assert households.ahead_of(homes, households.best_rule(homes)).mean > 0
+    assert "does not clearly beat copying" in highlights.finding(published)
+
+
+def test_spending_is_what_was_spent_under_each_cap(tmp_path):
+    def spender(task, briefing, env):
+        info = env.reset()[1]
+        while True:
+            env.spend(100)
+            info = env.step(info["commands"][0])[-1]
+            if not info["commands"]:
+                return
+
+    base = {"environment": "households", "agent": spender, "admission": "reward", "step_limit": 16}
+    arms = {f"none-{cap}": {"method": "none", "token_budget": cap} for cap in (250, 2_000)}
+    results = slotlib.sweep("memory", arms, base | {"eval_tasks": 10}, out=tmp_path)
+    rows = households.spending(results).set_index("cap")
+    assert rows.tokens[250] <= 300 < rows.tokens[2_000] < 2_000
+    assert rows.won[250] < rows.won[2_000] == 1
+    (line,) = households.success_by_tokens(results).axes[0].lines
+    assert line.get_xydata().tolist() == rows[["tokens", "won"]].to_numpy().tolist()
+    assert list(households.spending_table(results)) == ["method", "cap of 250", "cap of 2000"]
 
 
 def test_recall_of_places_stands_beside_the_best_single_place():

@@ -56,8 +56,9 @@ def _written_beforehand(sections: Sections) -> list[Claim]:
             published.UNQUOTED,
             claim(
                 all(gains),
-                f"by {' and '.join(map(points, gains))} points, where an untrained small model "
-                "writes the notes",
+                f"by {' and '.join(map(points, gains))} points in the "
+                f"{'households' if sources else 'tidying game, on one seed'}, where an untrained "
+                "small model writes the notes",
                 "",
             ),
             evidence="memory_comparisons" if sources else "memory_write_time",

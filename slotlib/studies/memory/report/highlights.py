@@ -16,20 +16,27 @@ def ties_with_copying(main: Results) -> bool:
     return all(gain.mean > gain.margin for gain in gains) and abs(rest.mean) < rest.margin
 
 
+def _beside_rules(homes: Results) -> str:
+    ahead = households.beats_the_rules(homes)
+    return "does better than copying" if ahead else "does not clearly beat copying"
+
+
 def finding(sections: Sections) -> str:
     homes, tidying = sections["households"], sections["main"]
+    rule = households.best_rule(homes)
 
     def won(arm: str, results: Results = homes) -> str:
         return percent(success(results.only(arm)), 0)
 
     return (
         claim(
-            households.beats_the_rules(homes),
-            f"""**It can, where only the bank can know the answer.** The agent wins {won("trained")}
-            of such tasks with a trained curator, {won(households.best_rule(homes))} with the best
-            of three rules that need no curator, and {won("none")} with no memory. Reinforcement
-            learning adds {points(ahead_of(homes, "warm"))} points to a supervised start. A rule
-            that is told what decides the answer wins {won("told_the_rule")}.""",
+            households.learns(homes),
+            f"""**It learns to use its memory, and {_beside_rules(homes)}.** On tasks whose answer
+            only the bank can know, the agent wins {won("trained")} with a trained curator,
+            {won(rule)} with the best of three fixed rules, and {won("none")} with no memory. The
+            lead over that rule is {points(ahead_of(homes, rule))} points, and reinforcement
+            learning adds {points(ahead_of(homes, "warm"))} to a supervised start. A rule that is
+            told what decides the answer wins {won("told_the_rule")}.""",
         )
         + claim(
             households.needs_its_traces(homes),
@@ -54,8 +61,8 @@ def summary(sections: Sections) -> Summary:
     return Summary(
         "Memory: can a tiny model learn to brief an agent?",
         claim(
-            households.beats_the_rules(homes),
-            "**Yes.** It beats copying stored episodes, but not a rule that is told what matters.",
+            households.learns(homes),
+            f"**Yes.** It learns to use stored episodes, and {_beside_rules(homes)}.",
         ),
         plots.small_bars(bars, "tasks won"),
         "Putting things away, in a house that is new each time.",

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ....report import Estimate, Results, label, percent, plots
 from .figures import COLOURS
-from .tables import episodes, lead_by_seed, success
+from .tables import episodes, lead_by_seed, lead_over_tasks, success
 
 RULES = ("raw", "copy", "merge")
 
@@ -25,14 +25,23 @@ def is_clear(lead: Estimate) -> bool:
     return lead.mean > lead.margin
 
 
+def learns(results: Results) -> bool:
+    return all(is_clear(ahead_of(results, arm)) for arm in ("none", "prompted", "warm"))
+
+
 def beats_the_rules(results: Results) -> bool:
-    return all(is_clear(ahead_of(results, arm)) for arm in ("none", "warm", *RULES))
+    """By the interval over seeds, and by that over tasks."""
+    return all(
+        is_clear(ahead_of(results, arm))
+        and lead_over_tasks(results.only("trained"), results.only(arm)).low > 0
+        for arm in RULES
+    )
 
 
 def needs_its_traces(results: Results) -> bool:
-    """Without them, or with another task's, no seed is five points above no memory."""
-    arms = ("traces_withheld", "wrong_traces")
-    return all(ahead_of(results, "none", arm).max < 0.05 for arm in arms)
+    """Without them, or with another task's, it is no longer clearly above no memory."""
+    leads = (ahead_of(results, "none", arm) for arm in ("traces_withheld", "wrong_traces"))
+    return all(lead.mean < min(lead.margin, 0.05) for lead in leads)
 
 
 def flat_groups(results: Results, rounds: int = 10) -> pd.Series:
