@@ -49,7 +49,7 @@ def test_spending_is_what_was_spent_under_each_cap(tmp_path):
             if not info["commands"]:
                 return
 
-    base = {"environment": "households", "agent": spender, "admission": "reward", "step_limit": 16}
+    base = {"environment": "households", "agent": spender, "step_limit": 16}
     arms = {f"none-{cap}": {"method": "none", "token_budget": cap} for cap in (250, 2_000)}
     results = slotlib.sweep("memory", arms, base | {"eval_tasks": 10}, out=tmp_path)
     rows = households.spending(results).set_index("cap")

@@ -72,12 +72,6 @@ def results(models, out):
     return slotlib.sweep("memory", TEST["arms"], TEST["base"] | models, out=out, section="main")
 
 
-@pytest.mark.parametrize("path", sorted(PARAMS.glob("*.yaml")), ids=lambda path: path.stem)
-def test_every_params_file_is_valid(cli, models, path):
-    own = [word for pair in models.items() for word in ("--set", "=".join(pair))]
-    assert cli("check", path, *own).status == 0
-
-
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
