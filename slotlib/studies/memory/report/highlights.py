@@ -13,7 +13,7 @@ def ties_with_copying(main: Results) -> bool:
     """And beats both no memory and the untrained curator."""
     trained = main.only("trained")
     *gains, rest = (lead(trained, main.only(arm)) for arm in ("none", "prompted", "copy"))
-    return all(gain.mean > gain.margin for gain in gains) and abs(rest.mean) < rest.margin
+    return all(map(households.is_clear, gains)) and abs(rest.mean) < rest.margin
 
 
 def _beside_rules(homes: Results) -> str:

@@ -59,10 +59,6 @@ def spending(results: Results) -> pd.DataFrame:
     return rows.assign(method=methods, cap=rows.arm.map(caps))[["method", "cap", "tokens", "won"]]
 
 
-def at_cap(results: Results, method: str, cap: int) -> pd.Series:
-    return spending(results).set_index(["method", "cap"]).reindex([(method, cap)]).iloc[0]
-
-
 def spending_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(
         {"method": label(method)}
