@@ -4,10 +4,10 @@ On a CPU torch multiplies float32 with its BLAS, which on some processors has un
 of the oneDNN that it also ships. In bfloat16 it takes oneDNN by itself.
 """
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,9 +15,7 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-PROBE_ROWS, PROBE_WIDTH, PROBE_ROUNDS = 1024, 256, 9
-# The two round differently, so a near tie must not be left to the noise of one measurement.
-ONEDNN_MUST_LEAD_BY = 1.2
+CPU_INFO = Path("/proc/cpuinfo")
 # oneDNN lays the weight out anew for each product, which only a large one repays.
 LEAST_ROWS, LEAST_WEIGHTS = 48, 2**16
 
@@ -46,25 +44,18 @@ def available(dtype: torch.dtype, device: torch.device) -> list[Linear]:
     return [plain]
 
 
-def _least_seconds(products: list[Linear]) -> list[float]:
-    x, weight = torch.ones(PROBE_ROWS, PROBE_WIDTH), torch.ones(PROBE_WIDTH, PROBE_WIDTH)
-
-    def seconds(linear: Linear) -> float:
-        began = time.perf_counter()
-        linear(x, weight)
-        return time.perf_counter() - began
-
-    rounds = [[seconds(linear) for linear in products] for _ in range(PROBE_ROUNDS)]
-    return [min(times) for times in zip(*rounds, strict=True)]
+def _blas_lags() -> bool:
+    """torch's BLAS is Intel's MKL, which does not use the AVX-512 of AMD's processors."""
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    has_mkl: bool = torch.backends.mkl.is_available()  # type: ignore[no-untyped-call]
+    return wide and has_mkl and CPU_INFO.exists() and b"AuthenticAMD" in CPU_INFO.read_bytes()
 
 
 @cache
 def fastest(dtype: torch.dtype, device: torch.device) -> Linear:
-    """Measured once in a process."""
-    if dtype != torch.float32 or onednn not in available(dtype, device):
-        return plain
-    by_plain, by_onednn = _least_seconds([plain, onednn])
-    return onednn if ONEDNN_MUST_LEAD_BY * by_onednn < by_plain else plain
+    """Never chosen by a timing: the two round differently, and a resumed run must not change."""
+    gains = dtype == torch.float32 and onednn in available(dtype, device) and _blas_lags()
+    return onednn if gains else plain
 
 
 class _ByOnednn(torch.autograd.Function):
