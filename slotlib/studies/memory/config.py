@@ -81,7 +81,9 @@ class MemorySettings(SettingsWithParts):
     )
     banks: int = setting(1, "that share those tasks, each in a world of its own", ge=1, le=10_000)
     bank_method: Literal["none", "copy"] = setting("none", "the memory with which they are played")
-    objective: Literal["none", "form", "grpo"] = setting("none", "`form` is the warm start")
+    objective: Literal["none", "form", "grpo", "hindsight"] = setting(
+        "none", "`form` is the warm start; `hindsight` imitates the bank's own wins"
+    )
     train_tasks: int = setting(1_000, "to draw from, after the bank's", ge=1, le=10**6)
     train_family: str = setting("", "only this family of those; empty for all")
     cold_share: float = setting(0.0, "of training tasks, which meet an empty bank", ge=0, le=1)
@@ -133,6 +135,10 @@ class MemorySettings(SettingsWithParts):
             (self.wrong_traces and self.eval_batch < 2, "wrong_traces needs an eval_batch above 1"),
             (not self.families, "families must name at least one"),
             (trains and self.method not in LEARNING, "only curator and skills can be trained"),
+            (
+                self.objective == "hindsight" and self.method != "curator",
+                "objective: hindsight needs method: curator",
+            ),
             (trains and self.curator_url, "a curator behind curator_url cannot be trained"),
             (
                 trains and self.precision == "bfloat16" and not self.adapter_rank,
@@ -186,9 +192,21 @@ class MemorySettings(SettingsWithParts):
         else:
             express.require_simulator()
 
+    def _require_family(self) -> None:
+        if self.environment == TEXTWORLD and not self.games:
+            families = self.families
+        else:
+            with closing(self.open_world()) as world:
+                tasks = world.tasks("train", self.bank_tasks + self.train_tasks)
+            families = tuple(dict.fromkeys(task.family for task in tasks))
+        if self.train_family not in families:
+            raise ValueError(unknown_name("train_family", self.train_family, families))
+
     def require_sources(self) -> None:
         with named_faults():
             self._require_world()
+            if self.train_family and "train_family" not in self.unread():
+                self._require_family()
             if not isinstance(self.agent, str):
                 require_player(self.agent)
         optional("bm25s", "agent")
@@ -246,6 +264,7 @@ class MemorySettings(SettingsWithParts):
             (self.method == "none", ["retrieved", "admission", "judge_bar", "wrong_traces"]),
             (self.method != "curator", ["reads_task", "cold_share"]),
             (not trains, TRAINING),
+            (self.objective == "hindsight", ["train_tasks", "train_family", "cold_share"]),
             (not grpo, GRPO),
             (self.minibatches == 1, ["clip"]),
             (not self.eval_tasks, self.EVALUATION_ONLY - {"eval_tasks"}),

@@ -17,7 +17,8 @@ from .trace import Trace, listed
 
 @dataclass(frozen=True)
 class Lesson:
-    """`form` is a well-formed reply from random traces, so it shows nothing of how to choose."""
+    """`form` is the reply to imitate. A warm start's is from random traces, so it shows nothing
+    of how to choose. `task` is what GRPO plays."""
 
     task: Task
     prompt: Prompt
@@ -55,3 +56,13 @@ def make_lesson(s: MemorySettings, task: Task, bank: Bank, rng: random.Random) -
         found = []
     form = _some_briefing(task.things if s.reads_task else (), found or list(bank), rng)
     return Lesson(task, curator_prompt(s, task.description, found), form)
+
+
+def hindsight_lesson(s: MemorySettings, won: Trace, bank: Bank) -> Lesson:
+    """From the other traces of its bank, to what this episode came to. Nothing is played."""
+    found = bank.search(won.task, s.retrieved + 1)
+    if won in found:
+        found.remove(won)  # An equal trace of another episode stays: a stream would have it too.
+    prompt = curator_prompt(s, won.task, found[: s.retrieved])
+    unplayed = Task(key="", family="", description=won.task, step_limit=0)
+    return Lesson(unplayed, prompt, answer_of(won))

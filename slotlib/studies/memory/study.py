@@ -12,7 +12,7 @@ from .training import train
 
 def cost(s: MemorySettings) -> float:
     """Seconds with flan-t5-small."""
-    a_task = {"none": 0.0, "form": 0.2, "grpo": 0.6}[s.objective]
+    a_task = {"none": 0.0, "form": 0.2, "hindsight": 0.2, "grpo": 0.6}[s.objective]
     return (
         5
         + (s.bank_tasks + s.eval_tasks * s.eval_orders) / 4

@@ -1,7 +1,8 @@
-"""One `memory` run's preparation: a training bank, and then a warm start or GRPO."""
+"""One `memory` run's preparation: a training bank, and then a curator's training."""
 
 import random
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -17,14 +18,13 @@ from ...lab import (
     named_faults,
     read_bytes,
     read_record,
-    unknown_name,
     write_bytes,
 )
 from .agent import Agent
 from .bank import Bank
 from .config import LEARNING, MemorySettings
 from .ledger import Ledger
-from .lessons import make_lesson
+from .lessons import Lesson, hindsight_lesson, make_lesson
 from .methods import Memory
 from .parts import learning_curator, open_agent, open_curator, precision_of
 from .stored import BANK, stored_file, training_bank, weights_in
@@ -74,21 +74,43 @@ def _fill_bank(job: Job[MemorySettings], agent: Agent) -> dict[str, Any]:
         return {"bank_tasks": len(tasks), "bank_traces": len(stored), "bank_tokens": tokens}
 
 
-def _learn(job: Job[MemorySettings], agent: Agent, bank_tasks: int) -> dict[str, Any]:
-    s, start, traces = job.settings, weights_in(job.parent_folder), training_bank(job.folder)
+def _banks(traces: list[Trace]) -> list[Bank]:
     count = 1 + max(int(str(trace.metadata.get("bank", 0))) for trace in traces)
+    banks = [Bank(rebuilds=True) for _ in range(count)]
+    for number, bank in enumerate(banks):
+        bank.add(*_of_bank(traces, number))
+    return banks
+
+
+def _later_tasks(
+    s: MemorySettings, agent: Agent, banks: list[Bank], bank_tasks: int
+) -> list[tuple[Task, Bank]]:
+    """Training tasks that no bank has met, each in the world of its bank."""
     with named_faults():
         later = agent.world.tasks("train", bank_tasks + s.train_tasks)[bank_tasks:]
-    tasks: list[tuple[Task, Bank]] = []
-    for number, share in enumerate(_shared_out(agent, later, count)):
-        (bank := Bank(rebuilds=True)).add(*_of_bank(traces, number))
-        tasks += [(task, bank) for task in share] if len(bank) else []
-    if not tasks:
-        raise BadInput(f"the bank took all {bank_tasks:,} training games; lower bank_tasks")
-    families = dict.fromkeys(task.family for task, _ in tasks)
-    if s.train_family and s.train_family not in families:
-        raise BadInput(unknown_name("train_family", s.train_family, families))
-    tasks = [(task, bank) for task, bank in tasks if s.train_family in ("", task.family)]
+    shares = zip(_shared_out(agent, later, len(banks)), banks, strict=True)
+    tasks = [(task, bank) for share, bank in shares if len(bank) for task in share]
+    if not (tasks := [pair for pair in tasks if s.train_family in ("", pair[0].family)]):
+        raise BadInput(
+            f"no game is left to train on after the bank's {bank_tasks:,}; lower bank_tasks"
+        )
+    return tasks
+
+
+def _curriculum(
+    s: MemorySettings, agent: Agent, banks: list[Bank], bank_tasks: int
+) -> Callable[[random.Random], list[Lesson]]:
+    """What draws the lessons of one round."""
+    if s.objective == "hindsight":
+        wins = [(trace, bank) for bank in banks for trace in bank]
+        return lambda rng: [hindsight_lesson(s, *p) for p in rng.choices(wins, k=s.batch_size)]
+    tasks = _later_tasks(s, agent, banks, bank_tasks)
+    return lambda rng: [make_lesson(s, *p, rng) for p in rng.choices(tasks, k=s.batch_size)]
+
+
+def _learn(job: Job[MemorySettings], agent: Agent, bank_tasks: int) -> dict[str, Any]:
+    s, start = job.settings, weights_in(job.parent_folder)
+    draw = _curriculum(s, agent, _banks(training_bank(job.folder)), bank_tasks)
     torch.manual_seed(job.seed)
     model, trainable = learning_curator(s, job.device, start)
     reference = (
@@ -103,7 +125,7 @@ def _learn(job: Job[MemorySettings], agent: Agent, bank_tasks: int) -> dict[str,
 
     def backward(step: int, logged: bool) -> dict[str, Tensor]:
         rng, ledger = random.Random(f"{job.seed} {s.objective} {step}"), Ledger()
-        lessons = [make_lesson(s, *pair, rng) for pair in rng.choices(tasks, k=s.batch_size)]
+        lessons = draw(rng)
         if reference is None:
             return imitate(model, lessons)
         groups = sample_groups(s, model, agent, lessons, rng.getrandbits(62), ledger)

@@ -13,7 +13,7 @@ from slotlib import BadInput
 from slotlib.lab import RunFailed
 from slotlib.studies import memory
 from slotlib.studies.memory.config import MemorySettings
-from slotlib.studies.memory.lessons import make_lesson
+from slotlib.studies.memory.lessons import hindsight_lesson, make_lesson
 from slotlib.studies.memory.stored import training_bank
 from slotlib.studies.memory.task.answers import merged_answer
 from slotlib.studies.memory.task.households import Households
@@ -207,3 +207,19 @@ def test_a_warm_start_names_only_the_things_that_the_curator_is_shown():
             for reads in (True, False)
         ]
     assert forms == ["put Ann's cup in box.", "put Tom's cup in box."]
+
+
+def test_a_hindsight_lesson_hides_the_win_that_it_teaches():
+    def win(thing, *places):
+        steps = [(f"put {thing} in {place}", "") for place in places]
+        return memory.Trace(task=f"Put away {thing}.", steps=steps)
+
+    own, others = win("Ann's cup", "bag", "bin"), [win(f"Tom's cup {n}", "box") for n in range(3)]
+    with memory.Bank() as bank:
+        bank.add(own, *others)
+        lesson = hindsight_lesson(MemorySettings(retrieved=2), own, bank)
+        bank.add(own)
+        assert "bin" in "".join(hindsight_lesson(MemorySettings(), own, bank).prompt)
+    prompt = "".join(lesson.prompt)
+    assert lesson.form == "put Ann's cup in bin."
+    assert "bin" not in prompt and prompt.count("Example") == 2

@@ -78,6 +78,13 @@ def results(models, out):
         ({"families": "tidi"}, "did you mean 'tidy'"),
         ({"objective": "grpo"}, "needs a training bank"),
         ({"objective": "grpo", "method": "raw"}, "only curator and skills"),
+        ({"objective": "hindsight", "method": "skills"}, "hindsight needs method: curator"),
+        ({"objective": "form", "bank_tasks": 8, "train_family": "coin"}, "train_family 'coin'"),
+        (
+            {"objective": "form", "bank_tasks": 8, "environment": "households"}
+            | {"train_family": "two thing"},
+            "did you mean 'two things'",
+        ),
         ({"executor_url": "localhost"}, "must be an address"),
         ({"executor_url": "http://127.0.0.1:1", "key_variable": "NO_SUCH_KEY"}, "not set"),
         ({"games": "no-such-folder"}, "holds no game.tw-pddl"),
@@ -270,8 +277,12 @@ def test_only_grpo_draws_from_the_global_generator_and_is_renamed_for_it(models)
             | {"eval_tasks": 0},
             {"step_limit", "clip"},
         ),
+        (
+            {"after": "none", "objective": "hindsight", "eval_tasks": 0},
+            {"train_tasks", "cold_share", "group_size"},
+        ),
     ],
-    ids=["none", "copy", "form", "grpo"],
+    ids=["none", "copy", "form", "grpo", "hindsight"],
 )
 def test_changing_the_unread_settings_changes_no_result(models, unread_out, arm, among):
     base = TEST["base"] | models
