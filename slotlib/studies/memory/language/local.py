@@ -69,6 +69,8 @@ class LocalModel:
         library, config = pretrained.transformers(), read_config(source)
         self.context, self.device, self.is_t5 = context, device, config.is_encoder_decoder
         kind = library.AutoModelForSeq2SeqLM if self.is_t5 else library.AutoModelForCausalLM
+        if self.is_t5 and config.dense_act_fn == "gelu_new":
+            config.dense_act_fn = "gelu_pytorch_tanh"  # The same function, in one kernel.
         self.tokens, self.thinking_tokens = Tokens(source, config), thinking_tokens
         self.tokenizer, self.end = self.tokens.tokenizer, self.tokens.end
         self.network = pretrained.read_network(kind, source, config, dtype).to(device)
