@@ -10,9 +10,6 @@ arms:
   grpo:
     {after: form, objective: grpo, train_steps: 100, batch_size: 16, lr: 1e-3, kl_weight: 0.02,
      train_tasks: 3000, train_family: two things, one_try: true, skip_flat_groups: true}
-  hindsight_bank: {method: none, bank_tasks: 1440, banks: 12, bank_method: copy}
-  hindsight_lessons:
-    {after: hindsight_bank, objective: hindsight, train_steps: 200, batch_size: 8, lr: 2e-3}
 
   none: {<<: &streamed {eval_tasks: 200, step_limit: 4}, method: none, seeds: 0}
   raw: {<<: *streamed, method: raw, seeds: 0}
@@ -24,6 +21,4 @@ arms:
   trained: {<<: *streamed, after: grpo}
   traces_withheld: {<<: *streamed, after: grpo, retrieved: 0}
   wrong_traces: {<<: *streamed, after: grpo, wrong_traces: true}
-  hindsight: {<<: *streamed, after: hindsight_lessons}
-  hindsight_wrong_traces: {<<: *streamed, after: hindsight_lessons, wrong_traces: true}
 seeds: [0, 1, 2]

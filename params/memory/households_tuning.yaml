@@ -14,15 +14,11 @@ arms:
   two_things_grpo:
     {<<: *grpo, train_steps: 100, lr: 1e-3, kl_weight: 0.02, train_tasks: 3000,
      train_family: two things}
-  hindsight_bank: {method: none, bank_tasks: 1440, banks: 12, bank_method: copy}
-  hindsight_lessons:
-    {after: hindsight_bank, objective: hindsight, train_steps: 200, batch_size: 8, lr: 2e-3}
 
   first: &streamed {after: first_grpo, eval_tasks: 200, step_limit: 4}
   more_kl: {<<: *streamed, after: more_kl_grpo}
   most_kl: {<<: *streamed, after: most_kl_grpo}
   two_things: {<<: *streamed, after: two_things_grpo}
-  hindsight: {<<: *streamed, after: hindsight_lessons}
   copy: {method: copy, eval_tasks: 200, step_limit: 4}
   six_commands_first: {<<: *streamed, step_limit: 6}
   six_commands_copy: {method: copy, eval_tasks: 200, step_limit: 6}
