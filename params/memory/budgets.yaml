@@ -1,5 +1,5 @@
 # In the households, whatever memory does not spend, the executor may spend on further tries.
-# The arms that train are those of comparisons.yaml.
+# The arms that train have the recipes of households.yaml and comparisons.yaml.
 section: budgets
 base:
   {environment: households, shown: actions, admission: reward, temperature: 0.6, reply_tokens: 32,

@@ -1,9 +1,9 @@
-# The source's own comparisons, on the households' first stream. They stand beside the curator of
-# households.yaml, whose banks, warm start, rounds and rates they share.
+# The source's own comparisons, in the households. They stand beside the curator of households.yaml,
+# and get its tasks, warm start, rounds and rates.
 section: comparisons
 base:
   {environment: households, shown: actions, admission: reward, temperature: 0.6, reply_tokens: 32,
-   eval_split: unseen, eval_tasks: 0, eval_orders: 1, precision: float32}
+   eval_split: unseen, eval_tasks: 0, precision: float32}
 arms:
   bank: {method: none, bank_tasks: 480, banks: 4, bank_method: copy}
   skills_form:
@@ -19,12 +19,8 @@ arms:
   no_task_grpo: {<<: *grpo, after: no_task_form, reads_task: false}
   no_traces_form: {<<: *form, retrieved: 0}
   no_traces_grpo: {<<: *grpo, after: no_traces_form, retrieved: 0}
-  # The curator itself, since its published runs were in bfloat16.
-  form: {<<: *form, seeds: 0}
-  grpo: {<<: *grpo, after: form, seeds: 0}
 
-  float32_trained: {<<: &streamed {eval_tasks: 200, step_limit: 4}, after: grpo, seeds: 0}
-  no_task: {<<: *streamed, after: no_task_grpo, reads_task: false}
+  no_task: {<<: &streamed {eval_tasks: 200, step_limit: 4}, after: no_task_grpo, reads_task: false}
   no_traces: {<<: *streamed, after: no_traces_grpo, retrieved: 0}
   skills_trained: {<<: *streamed, after: skills_grpo, method: skills}
   strategies: {<<: *streamed, method: strategies, seeds: 0}
