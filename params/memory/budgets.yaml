@@ -3,7 +3,7 @@
 section: budgets
 base:
   {environment: households, shown: actions, admission: reward, temperature: 0.6, reply_tokens: 32,
-   eval_split: unseen, eval_tasks: 0, eval_orders: 1, precision: float32}
+   eval_split: unseen, eval_tasks: 0, eval_orders: 1, precision: bfloat16}
 arms:
   bank: {method: none, bank_tasks: 480, banks: 4, bank_method: copy}
   form: &form {after: bank, objective: form, train_steps: 25, batch_size: 8, lr: 2e-3}

@@ -1,9 +1,9 @@
 # The source's own comparisons, in the households. They stand beside the curator of households.yaml,
-# and get its tasks, warm start, rounds and rates.
+# and get its tasks, warm start, rounds and rates, and the precision of its published runs.
 section: comparisons
 base:
   {environment: households, shown: actions, admission: reward, temperature: 0.6, reply_tokens: 32,
-   eval_split: unseen, eval_tasks: 0, precision: float32}
+   eval_split: unseen, eval_tasks: 0, precision: bfloat16}
 arms:
   bank: {method: none, bank_tasks: 480, banks: 4, bank_method: copy}
   skills_form:
