@@ -38,7 +38,8 @@ from slotlib.studies.memory.report.tables import lead, points
 sections = slotlib.load_results("memory", out)
 HOUSEHOLDS = ("households", "households_first", "households_tuning", "comparisons", "budgets")
 OTHERS = ("alfworld", "main", "ablations", "pilot")
-homes, first, tuning, sources, caps = (sections[name] for name in HOUSEHOLDS)
+homes, first, tuning, controls, caps = (sections[name] for name in HOUSEHOLDS)
+sources = households.compared_arms(sections)
 alfworld, main, ablations, pilot = (sections[name] for name in OTHERS)
 trained, none, copy, warm = (main.only(arm) for arm in ("trained", "none", "copy", "warm"))
 leads = [lead(trained, other) for other in (none, warm, copy)]
@@ -116,16 +117,19 @@ Finding(
 # %%
 rivals = ("no_task", "no_traces", "skills_trained")
 behind = {arm: ahead_of(sources, arm) for arm in rivals}
-all_needed = all(map(households.is_clear, behind.values()))
+clear = {arm: households.is_clear(gain) for arm, gain in behind.items()}
 finding = compared(
     "comparisons",
     claim(
-        all_needed,
-        "It needs the task and the traces, and beats trained skills",
+        clear["no_task"] and clear["no_traces"],
+        "It needs the traces and gains from seeing the task, "
+        + claim(clear["skills_trained"], "and beats", "but does not clearly beat")
+        + " trained skills",
         "The source's comparisons",
     ),
     sources,
-    """The first stream alone. *No task* and *no traces* are curators that were trained without that input. *Skills trained* is
+    """*No task* and *no traces* are curators that were trained without that input. The first still gets traces that were
+    retrieved for the task. *Skills trained* is
     a writer that edits a library after each episode, in the style of SkillOS. All get the curator's warm start, rounds and
     rates. *Strategies* and *procedures* are notes that an untrained model writes, in the style of ReasoningBank and MemP.""",
     claim(
@@ -133,7 +137,8 @@ finding = compared(
         f"""The curator leads one trained without the task by {points(behind["no_task"])} points, one trained without
         traces by {points(behind["no_traces"])}, and the trained skills by {points(behind["skills_trained"])}. The skills lead no memory by
         {points(ahead_of(sources, "none", "skills_trained"))}, and copying by {points(ahead_of(sources, "copy", "skills_trained"))}.
-        The rates were chosen for the curator, and were not tuned for the others.""",
+        The curator leads *procedures*, which need no training, by {points(ahead_of(sources, "procedures"))}.
+        The rates were chosen for the curator, and were not tuned for the others: see [what each gained in training](#memory_rounds).""",
     ),
     folded=True,
 )
@@ -155,8 +160,9 @@ Finding(
 )
 
 # %%
-taught = homes.only("grpo") + sources.only("*_grpo")
+taught = homes.only("grpo") + controls.only("*_grpo")
 flat_share = households.flat_groups(homes.only("grpo"))
+gains = {arm: households.reward_gained(taught.only(arm)) for arm in taught.arms}
 Finding(
     name="memory_rounds",
     title="Reward in training",
@@ -166,7 +172,8 @@ Finding(
     takeaway=claim(
         flat_share.notna().all(),
         f"""Rewards were all equal in {percent(flat_share.iloc[0], 0)} of the curator's groups in its first ten rounds, and in
-        {percent(flat_share.iloc[1], 0)} in its last ten.""",
+        {percent(flat_share.iloc[1], 0)} in its last ten. Between the two, the mean reward changes by
+        {", ".join(f"{points(gain)} points for *{label(arm)}*" for arm, gain in gains.items())}.""",
     ),
     source=taught,
     folded=True,
@@ -176,8 +183,8 @@ Finding(
 finding = compared(
     "alfworld",
     claim(
-        tables.success(alfworld).max < 0.1,
-        "On ALFWorld this executor wins next to nothing",
+        tables.success(alfworld).max == 0,
+        "On ALFWorld this executor wins no game",
         "ALFWorld",
     ),
     alfworld,
@@ -186,6 +193,11 @@ finding = compared(
         f"""With *{label(arm)}* it wins {own.won.sum():.0f} of {len(own)} games, on {own.tokens.mean():,.0f} tokens each"""
         + claim(own.verdict.notna().all(), f", and the judge admits {own.verdict.sum():.0f}.", ".")
         for arm, own in tables.episodes(alfworld).groupby("arm", sort=False)
+    )
+    + claim(
+        tables.success(alfworld).max == 0,
+        " With no win to store, this shows that the adapter runs, and says nothing of memory.",
+        "",
     ),
     folded=True,
 )
@@ -548,7 +560,7 @@ for own, where in ((homes, "the households"), (main, "the tidying game")):
 display(
     Table(tables.costs(homes, "tokens").round().reset_index(), "Tokens a task in the households"),
     Table(
-        tables.preparation(homes + sources.only("*_form", "*_grpo")),
+        tables.preparation(homes + controls.only("*_form", "*_grpo")),
         "What training spent in the households",
     ),
     Table(judged, title="The judge, against the true reward"),
@@ -617,13 +629,13 @@ for suite, title in [("steps", "Batching"), ("bank", "The bank's speed")]:
 # ### Ours beside the published figures
 #
 # The published ones are of models with 8 billion parameters in other environments, so only their order
-# can be compared. Ours are of the households, and a dash was not run there. Our trained curator has a
+# can be compared. Ours are of the households. Our trained curator has a
 # warm start, and our skills are trained more simply. We quote no published figure for its
 # other ablations: five traces, a labelled, warm or refreshed bank, and another executor. They get no
 # verdict.
 
 # %%
-display(Table(tables.beside_published(homes, sources)))
+display(Table(tables.beside_published(sources)))
 display(Table(tables.by_arm(tuning), "The households' recipes, on validation tasks"))
 display(Table(tables.by_arm(pilot), "The tidying game's pilot, on validation tasks"))
 
@@ -641,8 +653,8 @@ display(Table(tables.by_arm(pilot), "The tidying game's pilot, on validation tas
 # | Before GRPO | Nothing. | A warm start on the form. No arm runs GRPO without it. |
 # | GRPO | 100 updates of 32 tasks, at a rate of 1e-6. | 100 rounds of 16 tasks (80 in the tidying game), in two updates, on LoRA adapters at a far higher rate. Groups of equal rewards are left out, with their KL loss, whose weight in the households is 20 times the source's. |
 # | Episodes in training | As in evaluation. | The executor is greedy, and has one try for each object, which earns its share of the reward. In the tidying game most meet an empty bank, and the executor had more commands when it filled the bank. |
-# | Without the task or the traces | Listed among its trained curators. | Withheld from a curator that was trained with them. `comparisons.yaml` trains without, and has no published run. |
-# | Repeats | At least three task orders. | Three seeds in three orders for the main arms that train. One seed in one order for the ablations. |
+# | Without the task or the traces | Listed among its trained curators. | Trained without them in the households. In the tidying game, withheld from a curator that was trained with them. |
+# | Repeats | At least three task orders. | Three seeds in three orders for the arms that train. One seed in one order for the caps on tokens, ALFWorld and the tidying game's ablations. |
 # | Trained skills | Paid by later tasks of a stream. | One edit of a few skills, paid by one related task. |
 #
 # ### How to rerun

@@ -22,6 +22,10 @@ def test_a_verdict_needs_the_sources_comparison_and_repeats(published):
     assert {text: verdict for text, verdict in found.items() if verdict != NOT_TESTED} == {
         "A trained curator beats no memory.": REPRODUCED,
         "A trained curator beats a prompted one.": REPRODUCED,
+        "The curator needs the retrieved traces.": REPRODUCED,
+        "The curator needs to see the task.": REPRODUCED,
+        "The trained curator beats a trained library of skills (SkillOS).": UNCLEAR,
+        "A trained library of skills beats no memory.": REPRODUCED,
         "A curator that is only prompted beats no memory.": UNCLEAR,
         "The trained curator beats notes written beforehand (ReasoningBank, MemP).": UNCLEAR,
     }

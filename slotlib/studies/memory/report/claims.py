@@ -3,7 +3,7 @@
 from ....report import Claim, Sections, claim
 from . import published
 from .ablations import Arms
-from .households import ahead_of
+from .households import ahead_of, compared_arms
 from .tables import lead, points
 
 
@@ -15,19 +15,11 @@ def _quoted(first: str, second: str) -> str:
 def _leads(
     sections: Sections, section: str, text: str, first: str, second: str, note: str = ""
 ) -> Claim:
-    gain = ahead_of(sections[section], second, first)
-    if gain:
-        ours, evidence = f"by {points(gain)} points in the households{note}", f"memory_{section}"
-        return Claim(text, _quoted(first, second), ours, evidence=evidence, gaps=[gain])
-    tidying = sections["ablations"]
-    nearby = claim(
-        bool(tidying.only(first) and tidying.only(second)),
-        f"not run as published. One seed's ablation in the tidying game gives "
-        f"{Arms(tidying).ahead(first, second)}",
-        "",
-    )
-    evidence = "memory_write_time" if "skills" in first + second else "memory_ablations"
-    return Claim(text, _quoted(first, second), nearby, evidence=evidence)
+    gain = ahead_of(compared_arms(sections), second, first)
+    if not gain:
+        return Claim(text, _quoted(first, second))
+    ours, evidence = f"by {points(gain)} points in the households{note}", f"memory_{section}"
+    return Claim(text, _quoted(first, second), ours, evidence=evidence, gaps=[gain])
 
 
 def _prompted(sections: Sections) -> Claim:
@@ -47,8 +39,8 @@ def _prompted(sections: Sections) -> Claim:
 
 
 def _written_beforehand(sections: Sections) -> list[Claim]:
-    ablations, sources = sections["ablations"], sections["comparisons"]
-    gains = [ahead_of(sources or ablations, arm) for arm in ("strategies", "procedures")]
+    ablations, sources = sections["ablations"], compared_arms(sections)
+    gains = [ahead_of(sources, arm) for arm in ("strategies", "procedures")]
     switched = Arms(ablations).ahead("summaries", "trained")
     return [
         Claim(
@@ -56,12 +48,11 @@ def _written_beforehand(sections: Sections) -> list[Claim]:
             published.UNQUOTED,
             claim(
                 all(gains),
-                f"by {' and '.join(map(points, gains))} points in the "
-                f"{'households' if sources else 'tidying game, on one seed'}, where an untrained "
-                "small model writes the notes",
+                f"by {' and '.join(map(points, gains))} points in the households, where an "
+                "untrained small model writes the notes",
                 "",
             ),
-            evidence="memory_comparisons" if sources else "memory_write_time",
+            evidence="memory_comparisons",
             gaps=gains,
         ),
         Claim(

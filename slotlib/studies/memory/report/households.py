@@ -5,11 +5,18 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ....report import Estimate, Results, label, percent, plots
+from ....report import Estimate, Results, Sections, label, percent, plots
 from .figures import COLOURS
 from .tables import episodes, lead_by_seed, lead_over_tasks, success
 
 RULES = ("raw", "copy", "merge")
+
+
+def compared_arms(sections: Sections) -> Results:
+    """The source's controls, beside the arms of the main experiment that met the same streams."""
+    return (
+        sections["households"].only("none", "copy", "prompted", "trained") + sections["comparisons"]
+    )
 
 
 def best_rule(results: Results) -> str:
@@ -49,6 +56,14 @@ def flat_groups(results: Results, rounds: int = 10) -> pd.Series:
     log = results.table("train_log").reindex(columns=["step", "flat_groups"])
     ends = log.step <= rounds, log.step > log.step.max() - rounds
     return pd.Series([log.flat_groups[end].mean() for end in ends])
+
+
+def reward_gained(results: Results, rounds: int = 10) -> Estimate:
+    """For each seed, the mean reward of GRPO's last rounds less that of its first."""
+    log = results.table("train_log").reindex(columns=["seed", "step", "reward"])
+    ends = log.step <= rounds, log.step > log.step.max() - rounds
+    first, last = (log[end].groupby("seed").reward.mean() for end in ends)
+    return Estimate.of(last - first)
 
 
 def spending(results: Results) -> pd.DataFrame:
