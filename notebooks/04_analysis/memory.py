@@ -167,7 +167,7 @@ Finding(
     name="memory_rounds",
     title="Reward in training",
     figure=figures.rewards(taught),
-    how_to_read="""A point is the mean of ten rounds, in which each thing gets one try and its own share of the reward. A group of
+    how_to_read="""A point is the mean of the stored rounds among ten, in which each thing gets one try and its own share of the reward. A group of
     briefings whose rewards are all equal teaches nothing.""",
     takeaway=claim(
         flat_share.notna().all(),
@@ -234,14 +234,36 @@ display(*finding)
 
 # %%
 if caps:
+    spent = households.spending(caps).pivot(index="cap", columns="method")
+    wins, loosest = spent.won, spent.iloc[-1]
+    copying_pays = households.wins_more_on_less(spent, "copy", "trained")
+    wins_of, tokens_of = (
+        loosest[of].reindex(["copy", "trained", "none"]) for of in ("won", "tokens")
+    )
+    harmful = [label(method) for method in wins if (wins[method] < wins.get("none", 0)).all()]
     display(
         Finding(
             name="memory_budgets",
-            title="Success against tokens spent",
+            title=claim(
+                copying_pays,
+                "Under every cap, copying wins more than the curator, on fewer tokens",
+                "Success against tokens spent",
+            ),
             figure=households.success_by_tokens(caps),
-            how_to_read="""A line is one method under several caps on a task's tokens. Whatever memory does not spend, the executor
-            may spend on more tries. A game ends when it is won, so each point stands at what was really spent.""",
-            takeaway="Up and left is better.",
+            how_to_read="""A line is one method under several caps on a task's tokens; up and left is better. Whatever memory does not
+            spend, the executor may spend on more tries. A point stands at what was really spent: a win ends a game early, and
+            the call that crosses the cap is finished. This is one seed and 100 tasks in one order, so a few points mean little.""",
+            takeaway=claim(
+                copying_pays,
+                f"""Under a cap of {loosest.name}, copying wins {percent(wins_of["copy"], 0)} on {tokens_of["copy"]:.0f} tokens a task,
+                the trained curator {percent(wins_of["trained"], 0)} on {tokens_of["trained"]:.0f}, and no memory
+                {percent(wins_of["none"], 0)} on {tokens_of["none"]:.0f}.""",
+            )
+            + claim(
+                bool(harmful),
+                f" These win less than no memory under every cap: {', '.join(harmful)}.",
+                "",
+            ),
             data=households.spending_table(caps),
             source=caps,
         )
@@ -254,7 +276,9 @@ if caps:
 #   curator can learn to use traces, and not that real tasks reward it.
 # - In the households the true reward admits a trace, and no judge. The judge is scored in the tidying game.
 # - A ± over seeds leaves out the choice of places. That differs much between the three streams, which is why arms with one seed have long whiskers.
-# - Tokens are not capped in the households. [In the tidying game](#memory_budget), one cap for all removes the curator's lead over no memory.
+# - The headline scores cap tries, and not tokens. A cap on tokens narrows the curator's lead over no memory, and
+#   [in the tidying game](#memory_budget) removes it.
+# - [The source's controls](#memory_comparisons) got the curator's recipe, and their reward did not clearly rise under it. Rates of their own might narrow its leads.
 # - WebShop and tau2-bench need data and large models that this project lacks.
 # - The CUDA path has never run on a GPU.
 
@@ -645,7 +669,7 @@ display(Table(tables.by_arm(pilot), "The tidying game's pilot, on validation tas
 # | what | the source | here |
 # |---|---|---|
 # | Models | 8 billion parameters. | flan-t5-small. |
-# | Environments | ALFWorld, WebShop and tau2-bench. | The households, and the tidying game. That is TextWorldExpress, without filler words, looking or closing. Containers start open, and a thing in hand must be put down. |
+# | Environments | ALFWorld, WebShop and tau2-bench. | One short stream of ALFWorld, untrained. Otherwise the households, and the tidying game. That is TextWorldExpress, without filler words, looking or closing. Containers start open, and a thing in hand must be put down. |
 # | Acting | Free text. | A choice among the admissible commands. |
 # | A briefing | Experience, a strategy and guidance. | A list of commands. |
 # | Traces in prompts | Whole. | Their task and commands, and for the judge what each command brought about. The bank keeps them whole. |

@@ -44,6 +44,13 @@ def test_a_lead_in_the_mean_does_not_beat_the_rules(published):
     assert "does not clearly beat copying" in highlights.finding(published)
 
 
+def test_under_every_cap_copying_wins_more_on_less_than_the_curator(published):
+    spent = households.spending(published["budgets"]).pivot(index="cap", columns="method")
+    assert households.wins_more_on_less(spent, "copy", "trained")
+    assert not households.wins_more_on_less(spent, "trained", "copy")
+    assert not households.wins_more_on_less(spent, "copy", "absent")
+
+
 def test_spending_is_what_was_spent_under_each_cap(tmp_path):
     def spender(task, briefing, env):
         info = env.reset()[1]

@@ -74,6 +74,14 @@ def spending(results: Results) -> pd.DataFrame:
     return rows.assign(method=methods, cap=rows.arm.map(caps))[["method", "cap", "tokens", "won"]]
 
 
+def wins_more_on_less(spent: pd.DataFrame, method: str, other: str) -> bool:
+    """Under every cap. `spent` is `spending`, with a row for each cap and columns by method."""
+    if not {method, other} <= set(spent.won):
+        return False
+    better, cheaper = (spent[of][method] - spent[of][other] for of in ("won", "tokens"))
+    return bool((better > 0).all() and (cheaper < 0).all())
+
+
 def spending_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(
         {"method": label(method)}
