@@ -115,6 +115,29 @@ Finding(
 )
 
 # %%
+if sections["hindsight"].only("hindsight"):
+    imitating = households.beside_hindsight(sections)
+    ours, best = imitating.only("hindsight"), imitating.only(rule)
+    gain = {arm: points(ahead_of(imitating, arm, "hindsight")) for arm in imitating.arms}
+    finding = compared(
+        "hindsight",
+        claim(
+            households.beats_the_rules(imitating, "hindsight"),
+            "Taught from its bank's own wins, with no GRPO, a curator beats copying",
+            "Taught from its bank's own wins, a curator does not clearly beat copying either",
+        ),
+        imitating,
+        """*Hindsight* is our own recipe, and not the source's. It takes a won episode from a training bank, shows the curator the task
+        and the closest other traces, and teaches it to write where the things went. Its banks hold three times the episodes of GRPO's.
+        We devised it after seeing the test scores above, tried it once on validation tasks, and then ran it once on the same test.""",
+        f"""It wins {each_seed(tables.success(ours))} percent by seed, and leads *{label(rule)}* by {gain.get(rule)} points. Over tasks, that lead is
+        {tables.lead_over_tasks(ours, best)}. Its lead is {gain.get("trained")} over the curator of GRPO, and {gain.get("told_the_rule")} over the rule that is told.
+        With another task's traces, its lead over no memory is {points(ahead_of(imitating, "none", "hindsight_wrong_traces"))}.""",
+        folded=True,
+    )
+    display(*finding)
+
+# %%
 rivals = ("no_task", "no_traces", "skills_trained")
 behind = {arm: ahead_of(sources, arm) for arm in rivals}
 clear = {arm: households.is_clear(gain) for arm, gain in behind.items()}
@@ -283,7 +306,7 @@ if caps:
 # - The CUDA path has never run on a GPU.
 
 # %%
-display(*other_runs(sections, HOUSEHOLDS + OTHERS))
+display(*other_runs(sections, (*HOUSEHOLDS, *OTHERS, "hindsight")))
 
 # %% [markdown] tags=["folded"]
 # ### The tidying game, where weights can stand in for the bank
@@ -584,7 +607,7 @@ for own, where in ((homes, "the households"), (main, "the tidying game")):
 display(
     Table(tables.costs(homes, "tokens").round().reset_index(), "Tokens a task in the households"),
     Table(
-        tables.preparation(homes + controls.only("*_form", "*_grpo")),
+        tables.preparation(homes + controls.only("*_form", "*_grpo") + sections["hindsight"]),
         "What training spent in the households",
     ),
     Table(judged, title="The judge, against the true reward"),

@@ -42,6 +42,9 @@ def test_a_lead_in_the_mean_does_not_beat_the_rules(published):
     homes = published["households"]
     assert households.ahead_of(homes, households.best_rule(homes)).mean > 0
     assert "does not clearly beat copying" in highlights.finding(published)
+    imitating = households.beside_hindsight(published)
+    assert households.ahead_of(imitating, "copy", "hindsight").mean > 0
+    assert not households.beats_the_rules(imitating, "hindsight")
 
 
 def test_under_every_cap_copying_wins_more_on_less_than_the_curator(published):

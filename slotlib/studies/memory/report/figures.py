@@ -13,6 +13,7 @@ COLOURS = {
     "skills_trained": plots.GREEN,
     "trained": plots.BLUE,
     "grpo": plots.BLUE,
+    "hindsight": plots.TEAL,
     "copy": plots.ORANGE,
     "none": plots.GREY,
     "warm": plots.SKY,

@@ -44,6 +44,12 @@ def finding(sections: Sections) -> str:
             "",
         )
         + claim(
+            bool(sections["hindsight"].only("hindsight")),
+            f" One that only imitates past wins, with no reinforcement learning, wins "
+            f"{won('hindsight', sections['hindsight'])}.",
+            "",
+        )
+        + claim(
             ties_with_copying(tidying),
             f"""\n\nIn a tidying game whose answers never change, it ties with copying the closest
             episode: {won("trained", tidying)} against {won("copy", tidying)}.""",
