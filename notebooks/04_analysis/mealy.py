@@ -40,7 +40,8 @@ from slotlib.studies.mealy.report.tables import BAND, chosen_rule, interaction, 
 sections = slotlib.load_results("mealy", out)
 SECTIONS = ("smoke", "pilot", "main", "budgets", "controls", "maze")
 smoke, pilot, main, budgets, controls, maze = (sections[name] for name in SECTIONS)
-fronts, causes = sections["wavefront"], sections["causes"]
+ADDED = ("wavefront", "causes", "sizes")
+fronts, causes, sizes = (sections[name] for name in ADDED)
 
 objectives = main.only(*published.TABLE)
 final, every, sampled, matched = (main.only(arm) for arm in published.TABLE)
@@ -553,6 +554,31 @@ Finding(
 )
 
 # %%
+larger = sizes.only(*published.TABLE)
+if larger:
+    solved, kept = ({arm: accuracy(larger.only(arm), n) for arm in larger.arms} for n in (1, 2))
+    forgetful = kept.get("final_only", nothing)
+    keepers = accuracy(larger.only("all_prefix", "sampled_prefix", "matched_exit"), 2)
+    display(
+        Finding(
+            name="mealy_sizes",
+            title=claim(
+                solved.get("final_only", nothing).min >= 0.9 and forgetful.max < keepers.min,
+                "With up to 8 states too, final only finds its answer and then loses it",
+                "The objectives on larger machines",
+            ),
+            figure=figures.retention(larger, with_whole=True),
+            how_to_read=f"""One model serves 4, 6 and 8 states with 2 and 4 inputs, at H={trained_length(larger)}. Lines are means
+            over those six sizes. The table has each size, after H loops and after 2H.""",
+            takeaway=f"""After H loops, and then 2H: {"; ".join(f"{label(arm)} {percent(solved[arm])} and {percent(kept[arm])}" for arm in kept)}.
+            Here {in_words(floors(larger))}.""",
+            data=summaries.by_size(larger),
+            source=larger,
+            folded=True,
+        )
+    )
+
+# %%
 clean = {size: measured(maze, "maze", "solved", size=size, method="clean") for size in (9, 33)}
 stopped = {
     d: measured(maze, "maze", "solved", size=9, method="freeze", delay=d) for d in (0, 4, 16)
@@ -640,7 +666,7 @@ Finding(
 #   run only for a few steps.
 
 # %%
-display(*other_runs(sections, (*SECTIONS, "wavefront", "causes")))
+display(*other_runs(sections, SECTIONS + ADDED))
 
 # %% [markdown] tags=["folded"]
 # ### A worked example
@@ -728,7 +754,7 @@ if sampled:
     )
 display(
     Table(
-        summaries.training(main + budgets + controls + causes + fronts + maze),
+        summaries.training(main + budgets + controls + causes + fronts + maze + larger),
         "Steps and time of each arm",
     )
 )
@@ -748,11 +774,11 @@ display(Table(summaries.results_table(objectives)), Text(objectives.source))
 # | what | the source | here |
 # |---|---|---|
 # | Size | Width 128, 4 heads, MLP 512, 132,000 updates. | The sizes above, and a few thousand updates. |
-# | Machines | 4, 6 or 8 states and 2 or 4 inputs. | 4 states and 2 inputs, except in the mixed-size arm. That arm continues a model of the small size, supervises every position, and has one size in a batch. |
-# | Length | 32 throughout. | 32 for the four objectives and for holding; 16 for the other budgets and the controls. |
+# | Machines | 4, 6 or 8 states and 2 or 4 inputs. | 4 states and 2 inputs, except in the mixed-size arms. Those continue a model of the small size, and have one size in a batch. |
+# | Length | 32 throughout. | 32 for the four objectives and for holding; 16 for the other budgets, the larger machines and the controls. |
 # | Tokens and optimizer | Not among the facts that we have. | Ours, as under Method. |
 # | Extra loops | 4 or 8. | At most half the current length, until the curriculum ends. |
-# | Exit loops | Drawn. | Drawn once for a batch. Matched exit at H=32 takes the mean of its loss over all draws, since a draw so rarely falls on loop H. |
+# | Exit loops | Drawn. | Drawn once for a batch. Matched exit at H=32, and on the larger machines, takes the mean of its loss over all draws, since a draw so rarely falls on loop H. |
 # | Freezing in a larger block | Also at width 512 with four layers. | Not run. `published_size.yaml` has that arm. |
 # | Mazes | 32 of each size. | A small network of our own, trained with Muon, a pixel for each cell or wall, the progressive loss, and more of the 9×9 mazes. |
 #
@@ -764,7 +790,7 @@ display(Table(summaries.results_table(objectives)), Text(objectives.source))
 # slotlib run mealy --workers 2 --params params/mealy/budgets.yaml
 # ```
 #
-# `controls.yaml`, `causes.yaml`, `wavefront.yaml` and `maze.yaml` run in the same way. `notebooks/explore/mealy.py` takes a machine of
+# `controls.yaml`, `sizes.yaml`, `causes.yaml`, `wavefront.yaml` and `maze.yaml` run in the same way. `notebooks/explore/mealy.py` takes a machine of
 # your own, and applies any intervention to it.
 #
 # ### Audit

@@ -20,7 +20,7 @@ from ....report import (
 from ..checks import RUN, accuracy, measured, rows_where, trained_length
 from ..models.holding import RULES
 from . import published
-from .floors import CHANCE, floors
+from .floors import CHANCE, COMMONEST, floors
 from .tables import BAND, chosen_rule
 
 
@@ -160,6 +160,22 @@ def machines(mixed: Results, permuted: Results) -> pd.DataFrame:
     return pd.DataFrame(
         {"machines": name, **_seeds(ours)} | {kind: percent(low) for kind, low in levels.items()}
         for name, ours, levels in _machines(mixed, permuted)
+    )
+
+
+def by_size(results: Results) -> pd.DataFrame:
+    """A(H,H) and A(H,2H) for each arm and size of machine, as means over seeds."""
+    h = trained_length(results)
+    rows = rows_where(results, "metrics", length=h)
+    means = rows.groupby(["states", "inputs", "arm", "loop"], sort=False).endpoint.mean()
+    return pd.DataFrame(
+        {"machines": f"{states} states, {inputs} inputs"}
+        | {
+            label(arm): ", ".join(percent(means[states, inputs, arm, r], 0) for r in (h, 2 * h))
+            for arm in results.arms
+        }
+        | {"commonest answer": percent(floors(results, size=(states, inputs))[COMMONEST], 0)}
+        for states, inputs in sorted(set(zip(rows.states, rows.inputs, strict=True)))
     )
 
 
