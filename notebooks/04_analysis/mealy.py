@@ -38,10 +38,10 @@ from slotlib.studies.mealy.report.model_diagram import LOOPED
 from slotlib.studies.mealy.report.tables import BAND, chosen_rule, interaction, position_by_loop
 
 sections = slotlib.load_results("mealy", out)
-SECTIONS = ("smoke", "pilot", "main", "budgets", "controls", "maze")
-smoke, pilot, main, budgets, controls, maze = (sections[name] for name in SECTIONS)
-ADDED = ("wavefront", "causes", "sizes")
-fronts, causes, sizes = (sections[name] for name in ADDED)
+SECTIONS = ("smoke", "pilot", "main", "controls", "maze", "wavefront", "sizes")
+smoke, pilot, main, controls, maze, fronts, sizes = (sections[name] for name in SECTIONS)
+AT_TWO_LENGTHS = ("budgets", "budgets_32", "causes", "causes_32")
+budgets, budgets_32, causes, causes_32 = (sections[name] for name in AT_TWO_LENGTHS)
 
 objectives = main.only(*published.TABLE)
 final, every, sampled, matched = (main.only(arm) for arm in published.TABLE)
@@ -666,7 +666,7 @@ Finding(
 #   run only for a few steps.
 
 # %%
-display(*other_runs(sections, SECTIONS + ADDED))
+display(*other_runs(sections, SECTIONS + AT_TWO_LENGTHS))
 
 # %% [markdown] tags=["folded"]
 # ### A worked example

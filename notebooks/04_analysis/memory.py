@@ -118,7 +118,9 @@ Finding(
 if sections["hindsight"].only("hindsight"):
     imitating = households.beside_hindsight(sections)
     ours, best = imitating.only("hindsight"), imitating.only(rule)
-    gain = {arm: points(ahead_of(imitating, arm, "hindsight")) for arm in imitating.arms}
+    over_rule, over_grpo, over_told = (
+        points(ahead_of(imitating, arm, "hindsight")) for arm in (rule, "trained", "told_the_rule")
+    )
     finding = compared(
         "hindsight",
         claim(
@@ -130,8 +132,8 @@ if sections["hindsight"].only("hindsight"):
         """*Hindsight* is our own recipe, and not the source's. It takes a won episode from a training bank, shows the curator the task
         and the closest other traces, and teaches it to write where the things went. Its banks hold three times the episodes of GRPO's.
         We devised it after seeing the test scores above, tried it once on validation tasks, and then ran it once on the same test.""",
-        f"""It wins {each_seed(tables.success(ours))} percent by seed, and leads *{label(rule)}* by {gain.get(rule)} points. Over tasks, that lead is
-        {tables.lead_over_tasks(ours, best)}. Its lead is {gain.get("trained")} over the curator of GRPO, and {gain.get("told_the_rule")} over the rule that is told.
+        f"""It wins {each_seed(tables.success(ours))} percent by seed, and leads *{label(rule)}* by {over_rule} points. Over tasks, that lead is
+        {tables.lead_over_tasks(ours, best)}. Its lead is {over_grpo} over the curator of GRPO, and {over_told} over the rule that is told.
         With another task's traces, its lead over no memory is {points(ahead_of(imitating, "none", "hindsight_wrong_traces"))}.""",
         folded=True,
     )
@@ -203,13 +205,10 @@ Finding(
 )
 
 # %%
+no_win = tables.success(alfworld).max == 0
 finding = compared(
     "alfworld",
-    claim(
-        tables.success(alfworld).max == 0,
-        "On ALFWorld this executor wins no game",
-        "ALFWorld",
-    ),
+    claim(no_win, "On ALFWorld this executor wins no game", "ALFWorld"),
     alfworld,
     "Real games of ALFWorld (Shridhar and others, 2021), from its `valid_seen` folder, in one order. The judge admits.",
     " ".join(
@@ -218,7 +217,7 @@ finding = compared(
         for arm, own in tables.episodes(alfworld).groupby("arm", sort=False)
     )
     + claim(
-        tables.success(alfworld).max == 0,
+        no_win,
         " With no win to store, this shows that the adapter runs, and says nothing of memory.",
         "",
     ),
@@ -257,13 +256,11 @@ display(*finding)
 
 # %%
 if caps:
-    spent = households.spending(caps).pivot(index="cap", columns="method")
-    wins, loosest = spent.won, spent.iloc[-1]
-    copying_pays = households.wins_more_on_less(spent, "copy", "trained")
-    wins_of, tokens_of = (
-        loosest[of].reindex(["copy", "trained", "none"]) for of in ("won", "tokens")
+    copying_pays = households.wins_more_on_less(caps, "copy", "trained")
+    copied, curated, unaided = (
+        households.by_cap(caps, method).iloc[-1] for method in ("copy", "trained", "none")
     )
-    harmful = [label(method) for method in wins if (wins[method] < wins.get("none", 0)).all()]
+    harmful = [label(method) for method in households.worse_than_none(caps)]
     display(
         Finding(
             name="memory_budgets",
@@ -278,9 +275,9 @@ if caps:
             the call that crosses the cap is finished. This is one seed and 100 tasks in one order, so a few points mean little.""",
             takeaway=claim(
                 copying_pays,
-                f"""Under a cap of {loosest.name}, copying wins {percent(wins_of["copy"], 0)} on {tokens_of["copy"]:.0f} tokens a task,
-                the trained curator {percent(wins_of["trained"], 0)} on {tokens_of["trained"]:.0f}, and no memory
-                {percent(wins_of["none"], 0)} on {tokens_of["none"]:.0f}.""",
+                f"""Under a cap of {copied.name}, copying wins {percent(copied.won, 0)} on {copied.tokens:.0f} tokens a task,
+                the trained curator {percent(curated.won, 0)} on {curated.tokens:.0f}, and no memory
+                {percent(unaided.won, 0)} on {unaided.tokens:.0f}.""",
             )
             + claim(
                 bool(harmful),

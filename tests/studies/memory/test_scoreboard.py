@@ -48,7 +48,7 @@ def test_a_lead_in_the_mean_does_not_beat_the_rules(published):
 
 
 def test_under_every_cap_copying_wins_more_on_less_than_the_curator(published):
-    spent = households.spending(published["budgets"]).pivot(index="cap", columns="method")
+    spent = published["budgets"]
     assert households.wins_more_on_less(spent, "copy", "trained")
     assert not households.wins_more_on_less(spent, "trained", "copy")
     assert not households.wins_more_on_less(spent, "copy", "absent")

@@ -167,13 +167,15 @@ def by_size(results: Results) -> pd.DataFrame:
     """A(H,H) and A(H,2H) for each arm and size of machine, as means over seeds."""
     h = trained_length(results)
     rows = rows_where(results, "metrics", length=h)
-    means = rows.groupby(["states", "inputs", "arm", "loop"], sort=False).endpoint.mean()
+
+    def both(arm: str, **size: int) -> str:
+        own, place = results.only(arm), {"length": h, **size}
+        scores = (measured(own, "metrics", "endpoint", loop=r, **place) for r in (h, 2 * h))
+        return ", ".join(percent(score, 0) for score in scores)
+
     return pd.DataFrame(
         {"machines": f"{states} states, {inputs} inputs"}
-        | {
-            label(arm): ", ".join(percent(means[states, inputs, arm, r], 0) for r in (h, 2 * h))
-            for arm in results.arms
-        }
+        | {label(arm): both(arm, states=states, inputs=inputs) for arm in results.arms}
         | {"commonest answer": percent(floors(results, size=(states, inputs))[COMMONEST], 0)}
         for states, inputs in sorted(set(zip(rows.states, rows.inputs, strict=True)))
     )

@@ -56,18 +56,19 @@ def needs_its_traces(results: Results) -> bool:
     return all(lead.mean < min(lead.margin, 0.05) for lead in leads)
 
 
+def _first_and_last(results: Results, rounds: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    log = results.table("train_log").reindex(columns=["seed", "step", "reward", "flat_groups"])
+    return log[log.step <= rounds], log[log.step > log.step.max() - rounds]
+
+
 def flat_groups(results: Results, rounds: int = 10) -> pd.Series:
     """The share of GRPO's groups whose rewards are all equal, in its first rounds and its last."""
-    log = results.table("train_log").reindex(columns=["step", "flat_groups"])
-    ends = log.step <= rounds, log.step > log.step.max() - rounds
-    return pd.Series([log.flat_groups[end].mean() for end in ends])
+    return pd.Series([end.flat_groups.mean() for end in _first_and_last(results, rounds)])
 
 
 def reward_gained(results: Results, rounds: int = 10) -> Estimate:
     """For each seed, the mean reward of GRPO's last rounds less that of its first."""
-    log = results.table("train_log").reindex(columns=["seed", "step", "reward"])
-    ends = log.step <= rounds, log.step > log.step.max() - rounds
-    first, last = (log[end].groupby("seed").reward.mean() for end in ends)
+    first, last = (end.groupby("seed").reward.mean() for end in _first_and_last(results, rounds))
     return Estimate.of(last - first)
 
 
@@ -79,12 +80,23 @@ def spending(results: Results) -> pd.DataFrame:
     return rows.assign(method=methods, cap=rows.arm.map(caps))[["method", "cap", "tokens", "won"]]
 
 
-def wins_more_on_less(spent: pd.DataFrame, method: str, other: str) -> bool:
-    """Under every cap. `spent` is `spending`, with a row for each cap and columns by method."""
-    if not {method, other} <= set(spent.won):
-        return False
-    better, cheaper = (spent[of][method] - spent[of][other] for of in ("won", "tokens"))
-    return bool((better > 0).all() and (cheaper < 0).all())
+def by_cap(results: Results, method: str) -> pd.DataFrame:
+    """`won` and `tokens` under each cap, the loosest last. They are NaN where it was not run."""
+    rows = spending(results)
+    own = rows[rows.method == method].set_index("cap")[["won", "tokens"]]
+    return own.reindex(sorted(set(rows.cap)))
+
+
+def wins_more_on_less(results: Results, method: str, other: str) -> bool:
+    """Under every cap."""
+    lead = by_cap(results, method) - by_cap(results, other)
+    return bool((lead.won > 0).all() and (lead.tokens < 0).all())
+
+
+def worse_than_none(results: Results) -> list[str]:
+    """The methods that win less than no memory under every cap."""
+    methods, floor = spending(results).method.unique(), by_cap(results, "none").won
+    return [method for method in methods if (by_cap(results, method).won < floor).all()]
 
 
 def spending_table(results: Results) -> pd.DataFrame:
