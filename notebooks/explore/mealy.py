@@ -85,7 +85,7 @@ mealy.hold("mealy-holding", traces, rule="ready and safe", setting=0.9).iloc[3::
 #
 # `mealy-wavefront` updates only position k in loop k, so its time grows with the length and not
 # with its square. It was trained on at most 8 inputs. In its grid, a position's answer appears
-# on the diagonal and stays.
+# on the diagonal and stays. Cells above the diagonal have had no update, and mean nothing.
 
 # %%
 mealy.step_through(TABLE, "up up down up up up down down", "mealy-wavefront")
