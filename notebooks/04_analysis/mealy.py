@@ -35,7 +35,13 @@ from slotlib.studies.mealy.measures.band import LEAD, WARM_UP
 from slotlib.studies.mealy.report import figures, published, summaries, wavefront
 from slotlib.studies.mealy.report.floors import COMMONEST, LAST_INPUT, floors, in_words
 from slotlib.studies.mealy.report.model_diagram import LOOPED
-from slotlib.studies.mealy.report.tables import BAND, chosen_rule, interaction, position_by_loop
+from slotlib.studies.mealy.report.tables import (
+    BAND,
+    budgets_and_baselines,
+    chosen_rule,
+    interaction,
+    position_by_loop,
+)
 
 sections = slotlib.load_results("mealy", out)
 SECTIONS = ("smoke", "pilot", "main", "controls", "maze", "wavefront", "sizes")
@@ -245,57 +251,62 @@ Finding(
 )
 
 # %%
-with_baselines = pilot.only("final_only", "matched_exit") + budgets
+with_baselines = budgets_and_baselines(sections)
+at_16 = pilot.only("final_only", "matched_exit") + budgets
+nothing, budgeted = accuracy(budgets.only()), trained_length(with_baselines)
 later = {arm: accuracy(with_baselines.only(arm), 2) for arm in with_baselines.arms}
-nothing, short = accuracy(budgets.only()), trained_length(with_baselines)
-latest = {arm: accuracy(with_baselines.only(arm), 3) for arm in with_baselines.arms}
-spare_helps = accuracy(budgets, 3).min > latest.get("final_only", nothing).max
 slack, jitter, progressive = (later.get(a, nothing) for a in ("slack_4", "jitter_8", "progressive"))
-misses = jitter.mean < slack.mean + 0.1 and progressive.min > 0.6
+no_spare = accuracy(with_baselines.only("final_only"), 3)
+spare = accuracy(with_baselines.where(lambda run: run.settings["budget"] != "exact"), 3)
+cut = with_baselines.only("progressive")
+unfinished = sum(length < budgeted for length in cut.fact("length_reached").values)
+spare_helps = spare.mean > no_spare.max + 0.1 and jitter.min > slack.max
+slow_but_learns = progressive.min > 0.6 and unfinished > 0
 Finding(
     name="mealy_budgets",
     title=claim(
-        spare_helps and misses,
-        "Spare loops in training improve retention, but the source's ranking does not appear",
+        spare_helps and slow_but_learns,
+        "Spare loops in training improve retention, and progressive training is slow to learn",
         "Loop budgets",
     ),
     figure=figures.retention(with_baselines),
-    how_to_read=f"""These runs have H={short} and supervise the last position. Slack exits a fixed number of loops
-    after H, jitter up to that many, random 2x up to H later, and double at 2H. Loop 2H is nearer to
-    these exits than it is in the source, and the last two train on it. No arm trains on loop 3H.""",
+    how_to_read=f"""These runs have H={budgeted} and supervise the last position. *Slack* exits a fixed number of loops
+    after H, *jitter* up to that many, *random 2x* up to H later, and *double* at 2H, so the last two train on loop 2H.
+    *Progressive* draws its exits as matched exit does, but passes no gradient through the early loops. No arm trains on loop 3H.
+    The table also has each arm at H={trained_length(at_16)}.""",
     takeaway=claim(
-        spare_helps and misses,
-        f"""At loop {3 * short}, final only keeps {percent(latest.get("final_only", nothing))}, and the
-        runs with spare loops {percent(accuracy(budgets, 3))} on average, the lowest of them
-        {percent(accuracy(budgets, 3).min)}. In the source, jitter is far
-        ahead of slack 4 at loop 2H. Here jitter has {each_seed(jitter)} percent by seed and slack 4
-        {each_seed(slack)}: no better on average, though such seeds cannot rule a lead out. Jitter's
-        lowest seed was poor at loop H already, with {percent(accuracy(budgets.only("jitter_8")).min)}. In the
-        source, progressive fails on two seeds of three. Here it fails on none, with
-        {each_seed(progressive)} percent, against {each_seed(later.get("matched_exit", nothing))} for
-        matched exit, which keeps the gradient that it cuts. At this length
+        spare_helps and slow_but_learns,
+        f"""At loop {3 * budgeted}, final only keeps {percent(no_spare)}, and the runs with spare loops {percent(spare)} on average,
+        the lowest of them {percent(spare.min)}. At loop {2 * budgeted}, jitter has {each_seed(jitter)} percent by seed and slack 4
+        {each_seed(slack)}. That is the source's order, but the source has slack 4 at {percent(published.KEPT["slack_4"], 0)}, and our seeds
+        differ too much to settle the lead.
+
+        In the source, two of three progressive seeds never pass 60%. Ours have {each_seed(progressive)} percent at loop {2 * budgeted}, against
+        {each_seed(later.get("matched_exit", nothing))} for matched exit. But it learns slowly: {unfinished} of its {len(progressive)} seeds had not reached the full
+        length when training stopped at {number(cut.fact("steps").max, 0)} updates, and matched exit needed {number(with_baselines.only("matched_exit").fact("steps").mean, 0)}. At this length
         {in_words(floors(with_baselines))}.""",
     ),
-    data=summaries.budgets(with_baselines),
+    data=summaries.budgets(with_baselines + at_16),
     source=with_baselines,
     folded=True,
 )
 
 # %%
 paced = with_baselines.only("final_only", "slack_8", "jitter_8", "double")
-tau = measured(budgets.only("double"), "positions", "tau", length=short, position=short)
+tau = summaries.last_arrival(with_baselines.only("double"))
+arrived = [loop for loop in tau.values if loop > 0]
+slow = min(arrived, default=0) >= 1.6 * budgeted
 Finding(
     name="mealy_pace",
-    title=claim(
-        tau.min >= 1.6 * short, "Given twice the loops, it takes almost twice as long", "Pace"
-    ),
+    title=claim(slow, "Given twice the loops, it takes almost twice as long", "Pace"),
     figure=figures.arrival(paced),
     how_to_read="""tau(k) is the first loop at which the state and the output of position k are each right on 99%
     of traces. A position that never gets there has no dot, and 0 in the table of loop budgets.""",
     takeaway=claim(
-        tau.min >= 1.6 * short,
-        f"""Under the double budget the last of {short} positions arrives at loop
-        {number(tau.mean)}, on average over the seeds.""",
+        slow,
+        f"""Under the double budget the last of {budgeted} positions arrives at loop
+        {", ".join(number(loop, 0) for loop in arrived)}, in the {len(arrived)} of {len(tau)} seeds in which it gets to 99%.
+        The source has {2 * budgeted - 1}.""",
     ),
     source=paced,
     folded=True,
@@ -452,7 +463,7 @@ Finding(
         {", ".join(f"{label(arm)} ({percent(further[arm], 0)})" for arm in ranking)}. At this
         length {in_words(far)}. The source has every objective at
         {percent(min(row[5] for row in published.TABLE.values()), 0)} or more, with final only first.
-        Our seeds differ too much to settle the order.""",
+        Our seeds differ too much to settle the order. [The next finding](#mealy_causes) has the cause.""",
     ),
     data=summaries.by_arm(objectives, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
     source=objectives,
@@ -465,27 +476,40 @@ before, longer, wider, stilled = (
     doubled.get(arm, nothing) for arm in ("as_it_is", "more_updates", "source_width", "still_table")
 )
 too_short = longer.min > max(before.max, wider.max, stilled.max) + 0.1
+retrained = causes_32.only("sampled_prefix")
+caught_up, theirs = accuracy(retrained, 2, 2), published.score("sampled_prefix", "A(2H,2H)")
+tried = {f"{label(arm)}, H={trained_length(causes)}": causes.only(arm) for arm in causes.arms}
+if retrained:
+    tried |= {f"as it is, H={H}": sampled, f"more updates, H={H}": retrained}
 Finding(
     name="mealy_causes",
     title=claim(
         too_short, "The cause of that shortfall is too little training", "Why it falls short"
     ),
     figure=figures.bars(
-        {label(arm): own for arm, own in doubled.items()},
+        {name: accuracy(own, 2, 2) for name, own in tried.items()},
         "last position right at twice the length",
-        guesses={label(arm): floors(causes, 2) for arm in doubled},
+        as_published={name: theirs for name in tried if name.endswith(f"H={published.LENGTH}")},
+        guesses={name: floors(own, 2) for name, own in tried.items()},
+        arm="sampled_prefix",
     ),
-    how_to_read=f"""Sampled prefix, trained at H={trained_length(causes)} and scored on validation machines. *More updates* goes on at
-    the full length. *Source width* has the source's width, heads and MLP. *Still table* never updates the table or the start.""",
+    how_to_read=f"""Sampled prefix. We looked for the cause at H={trained_length(causes)}, on validation machines, and then tried it once at
+    H={H}, on test machines. *More updates* goes on at the full length. *Source width* has the source's width, heads and MLP. *Still table* never updates the table or the start.""",
     takeaway=claim(
         too_short,
-        f"""Our recipe stops soon after it has mastered the trained length, and then gets {each_seed(before)} percent by seed at
+        f"""Our recipe stops soon after it has mastered the trained length. At H={trained_length(causes)} it then gets {each_seed(before)} percent by seed at
         twice that length. After {number(causes.only("more_updates").fact("steps").mean, 0)} further updates the same models get
-        {each_seed(longer)}. The source's width gives {percent(wider, 0)} (one seed), and a still table {percent(stilled, 0)}.
-        The source trains for 132,000 updates.""",
+        {each_seed(longer)}. The source's width gives {percent(wider, 0)} (one seed), and a still table {percent(stilled, 0)}.""",
+    )
+    + claim(
+        caught_up.min > max(accuracy(sampled, 2, 2).max, theirs - 0.1),
+        f"""\n\nAt H={H}, {number(retrained.fact("steps").mean, 0)} updates in place of about {number(round(sampled.fact("steps").mean, -2), 0)} take A({2 * H},{2 * H}) from
+        {each_seed(accuracy(sampled, 2, 2))} percent to {each_seed(caught_up)}. The source has {percent(theirs)}, after 132,000.
+        The other three objectives were not trained for longer.""",
+        "",
     ),
-    data=summaries.by_arm(causes, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
-    source=causes,
+    data=summaries.by_name(tried, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
+    source=causes + sampled + retrained,
     folded=True,
 )
 
@@ -508,7 +532,7 @@ Finding(
     itself and the position before it.""",
     takeaway=claim(
         reaches,
-        f"""At twice the trained length the plain model has {percent(plain, 0)}. Training longer gives
+        f"""At twice the trained length the plain model has {percent(plain, 0)}. A further {number(attempts.only("trained_longer").fact("steps").mean, 0)} updates give
         {percent(twice.get("trained_longer", nothing), 0)}, scaling attention by the log of the number
         of keys {percent(twice.get("scaled_attention", nothing), 0)} and the window
         {percent(twice.get("window_1", nothing), 0)}. Waiting alone, tried on one seed, reaches length
@@ -754,7 +778,9 @@ if sampled:
     )
 display(
     Table(
-        summaries.training(main + budgets + controls + causes + fronts + maze + larger),
+        summaries.training(
+            main + budgets_32 + budgets + controls + causes + fronts + maze + larger
+        ),
         "Steps and time of each arm",
     )
 )
@@ -775,10 +801,10 @@ display(Table(summaries.results_table(objectives)), Text(objectives.source))
 # |---|---|---|
 # | Size | Width 128, 4 heads, MLP 512, 132,000 updates. | The sizes above, and a few thousand updates. |
 # | Machines | 4, 6 or 8 states and 2 or 4 inputs. | 4 states and 2 inputs, except in the mixed-size arms. Those continue a model of the small size, and have one size in a batch. |
-# | Length | 32 throughout. | 32 for the four objectives and for holding; 16 for the other budgets, the larger machines and the controls. |
+# | Length | 32 throughout. | 32 for the four objectives, the other budgets and holding; 16 for the larger machines and the controls. |
 # | Tokens and optimizer | Not among the facts that we have. | Ours, as under Method. |
 # | Extra loops | 4 or 8. | At most half the current length, until the curriculum ends. |
-# | Exit loops | Drawn. | Drawn once for a batch. Matched exit at H=32, and on the larger machines, takes the mean of its loss over all draws, since a draw so rarely falls on loop H. |
+# | Exit loops | Drawn. | Drawn once for a batch. Matched exit at H=32, and on the larger machines, takes the mean of its loss over all draws, since a draw so rarely falls on loop H. Progressive draws one pair, so it and matched exit share their draws only at H=16. |
 # | Freezing in a larger block | Also at width 512 with four layers. | Not run. `published_size.yaml` has that arm. |
 # | Mazes | 32 of each size. | A small network of our own, trained with Muon, a pixel for each cell or wall, the progressive loss, and more of the 9×9 mazes. |
 #
@@ -787,10 +813,10 @@ display(Table(summaries.results_table(objectives)), Text(objectives.source))
 # ```
 # slotlib run mealy --stage smoke
 # slotlib run mealy --seeds 1 --workers 2
-# slotlib run mealy --workers 2 --params params/mealy/budgets.yaml
+# slotlib run mealy --workers 2 --params params/mealy/budgets_32.yaml
 # ```
 #
-# `controls.yaml`, `sizes.yaml`, `causes.yaml`, `wavefront.yaml` and `maze.yaml` run in the same way. `notebooks/explore/mealy.py` takes a machine of
+# The other files in `params/mealy` run in the same way. `notebooks/explore/mealy.py` takes a machine of
 # your own, and applies any intervention to it.
 #
 # ### Audit

@@ -77,7 +77,7 @@ def test_a_download_has_the_stored_numbers(page):
     with page.expect_download() as download:
         page.locator("#mealy_pace").get_by_role("link", name="CSV").click()
     table = pd.read_csv(download.value.path()).set_index(["series", "position k"])
-    double = slotlib.load_results("mealy")["budgets"].only("double")
+    double = slotlib.load_results("mealy")["budgets_32"].only("double")
     stored = rows_where(double, "positions").query("tau > 0").groupby("position").tau.mean()
     assert list(table.loc["double"].iloc[:, 0]) == pytest.approx(list(stored), 1e-5)
 

@@ -186,7 +186,7 @@ class Results:
         origins = {run.published: None for run in self.runs}
         # In the report, "published" is kept for a source's own figures.
         names = ["our runs" if published else "local runs" for published in origins]
-        counts = sorted({sum(run.arm == arm for run in self.runs) for arm in self.arms})
+        counts = sorted({len({r.seed for r in self.runs if r.arm == arm}) for arm in self.arms})
         seeds = counted(counts[-1], "seed")
         seeds = seeds if len(counts) == 1 else f"{counts[0]} to {seeds}"
         hardware = ", ".join(sorted({run.record["hardware"] for run in self.runs}))

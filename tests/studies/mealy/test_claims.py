@@ -8,8 +8,9 @@ from helpers import ROOT
 
 import slotlib
 from slotlib.lab.results.stored import Results, StoredRun
+from slotlib.report import plots
 from slotlib.report.scoreboard import NOT_REPRODUCED, NOT_TESTED, REPRODUCED, UNCLEAR
-from slotlib.studies.mealy.report import claims, floors
+from slotlib.studies.mealy.report import claims, figures, floors, tables
 
 
 @pytest.fixture
@@ -46,8 +47,23 @@ def test_one_seed_settles_nothing_and_no_run_tests_nothing(sections):
 
 
 def test_a_comparison_needs_both_of_its_arms(sections):
-    sections["budgets"] = sections["budgets"].only("jitter_8")
+    sections["budgets_32"] = sections["budgets_32"].only("jitter_8")
     assert verdict(sections, "jittered exit") == NOT_TESTED
+
+
+def test_budgets_are_judged_at_the_sources_length_where_they_ran_at_it(sections):
+    def lengths():
+        return {run.settings["length"] for run in tables.budgets_and_baselines(sections).runs}
+
+    assert lengths() == {32}
+    del sections["budgets_32"]
+    assert lengths() == {16}
+
+
+def test_an_arm_of_two_sections_does_not_count_its_seeds_twice(sections):
+    both = sections["main"].only("sampled_prefix") + sections["causes_32"]
+    assert len(both.runs) == 6
+    assert ": 3 seeds an arm" in both.source
 
 
 def test_every_claim_links_to_a_finding(sections):
@@ -67,3 +83,9 @@ def test_a_run_without_stored_guesses_gets_the_same_floors(sections, monkeypatch
 def test_mazes_and_missing_runs_have_no_floor(sections):
     for results in (sections["maze"], Results(sections.study)):
         assert all(map(math.isnan, floors.floors(results).values()))
+
+
+@pytest.mark.parametrize("section", ["budgets_32", "controls", "wavefront"])
+def test_no_two_arms_of_a_section_share_a_colour(sections, section):
+    arms = [a for a in sections[section].arms if a not in ("mixed_sizes", "permutations")]
+    assert len(set(plots.colours(arms, figures.COLOURS).values())) == len(arms)

@@ -19,7 +19,7 @@ from ....report import (
 from ..checks import rows_where, trained_length
 from . import published
 from .floors import floors, in_words
-from .tables import by_seed, rescue_shares
+from .tables import budgets_and_baselines, by_seed, rescue_shares
 
 # A published score is reached within `TOLERANCE` of it. A lead under `SMALLEST` is no lead.
 TOLERANCE, SMALLEST = 0.1, 0.05
@@ -30,10 +30,6 @@ def _score(results: Results, measure: str) -> pd.Series:
     column, length, loops = published.TABLE_COLUMNS[measure]
     h = trained_length(results)
     return by_seed(results, "metrics", column, length=length * h, loop=loops * h)
-
-
-def _theirs(arm: str, measure: str) -> float:
-    return published.TABLE[arm][list(published.TABLE_COLUMNS).index(measure)]
 
 
 def _shares(*scores: pd.Series) -> str:
@@ -84,13 +80,18 @@ def _beats(
     return _claim(text, theirs + unit, ours + note, evidence, gaps, SMALLEST)
 
 
-def _objectives(main: Results) -> list[Claim]:
+def _objectives(main: Results, trained_longer: Results) -> list[Claim]:
     def at(arm: str, measure: str) -> tuple[pd.Series, float]:
-        return _score(main.only(arm), measure), _theirs(arm, measure)
+        return _score(main.only(arm), measure), published.score(arm, measure)
 
     others = (EVERY, SAMPLED, MATCHED)
     named, twice = ", ".join(map(label, others)), " at twice the loops"
-    floor = f"; {in_words(floors(main.only(FINAL), 2))}"
+
+    def beside(measure: str) -> str:
+        longer = _score(trained_longer.only(SAMPLED), measure)
+        cure = f"; trained for longer, {label(SAMPLED)} gets {_shares(longer)}"
+        return f"; {in_words(floors(main.only(FINAL), 2))}{cure if len(longer) else ''}"
+
     return [
         _reaches(
             "Each of the four objectives learns to follow a new machine.", "retention",
@@ -122,7 +123,7 @@ def _objectives(main: Results) -> list[Claim]:
         _reaches(
             "Given more loops, the models solve most traces of twice the trained length.",
             "extrapolation", *(at(arm, "A(2H,2H)") for arm in published.TABLE),
-            unit=f" for {label(FINAL)}, {named}", note=floor,
+            unit=f" for {label(FINAL)}, {named}", note=beside("A(2H,2H)"),
         ),
         _beats(
             "Final only does best on those longer traces.", "extrapolation",
@@ -131,13 +132,13 @@ def _objectives(main: Results) -> list[Claim]:
         _reaches(
             "The other three keep most of those answers through three times the loops.",
             "extrapolation", *(at(arm, "A(2H,6H)") for arm in others),
-            unit=f" for {named}", note=floor,
+            unit=f" for {named}", note=beside("A(2H,6H)"),
         ),
     ]  # fmt: skip
 
 
-def _budgets(budgets: Results, exact: Results) -> list[Claim]:
-    h = trained_length(budgets)
+def _budgets(budgets: Results) -> list[Claim]:
+    h, exact = trained_length(budgets), budgets.only(FINAL)
     jitter, slack = (_score(budgets.only(arm), "A(H,2H)") for arm in ("jitter_8", "slack_4"))
     curves = rows_where(budgets.only("progressive"), "metrics", length=h)
     best = curves.groupby("seed").endpoint.max() if len(curves) else pd.Series(dtype=float)
@@ -147,6 +148,8 @@ def _budgets(budgets: Results, exact: Results) -> list[Claim]:
         for own in (double, exact)
     )
     early, arrivals = _score(double, "A(H,H)"), ", ".join(number(tau, 0) for tau in late)
+    if len(late) < len(early):
+        arrivals += f" (in {len(early) - len(late)} of {len(early)} seeds it never gets to 99%)"
     return [
         _beats(
             "A jittered exit keeps the answer better than a fixed slack of 4 loops.", "budgets",
@@ -176,7 +179,9 @@ def _freezing(main: Results) -> list[Claim]:
         return ours, published.FREEZE[arm][delay]
 
     def cached(arm: str) -> tuple[pd.Series, float]:
-        return by_seed(main.only(arm), "freeze", "endpoint", method="cache"), _theirs(arm, "A(H,H)")
+        return by_seed(main.only(arm), "freeze", "endpoint", method="cache"), published.score(
+            arm, "A(H,H)"
+        )
 
     both = " for sampled prefix and matched exit"
     whole = by_seed(main.only(SAMPLED), "freeze", "whole", method="cache")
@@ -263,5 +268,6 @@ def _mazes(mazes: Results) -> list[Claim]:
 
 def claims(sections: Sections) -> list[Claim]:
     main = sections["main"]
-    budgets = _budgets(sections["budgets"], sections["pilot"].only(FINAL))
-    return _objectives(main) + budgets + _freezing(main) + _reuse(main) + _mazes(sections["maze"])
+    objectives = _objectives(main, sections["causes_32"])
+    budgets = _budgets(budgets_and_baselines(sections))
+    return objectives + budgets + _freezing(main) + _reuse(main) + _mazes(sections["maze"])

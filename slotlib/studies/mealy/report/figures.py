@@ -24,12 +24,22 @@ COLOURS = {
     "all_prefix": plots.ORANGE,
     "sampled_prefix": plots.BLUE,
     "matched_exit": plots.GREEN,
+    "slack_4": plots.BROWN,
     "slack_8": plots.PINK,
     "jitter_8": plots.SKY,
+    "random_2x": plots.OLIVE,
     "double": plots.INK,
+    "progressive": plots.WINE,
+    "trained_longer": "#117733",
+    "scaled_attention": "#DDAA33",
+    "waiting": "#BB5566",
+    "window_1": "#33BBEE",
     "window_1_waiting": plots.PURPLE,
     "band": plots.TEAL,
     "updates_all": "#332288",
+    "still_table": "#AA4499",
+    "gate_cheap": "#EE7733",
+    "gate_dear": "#664400",
 }
 PUBLISHED = "as published"
 FLOOR_LINES = {CHANCE: ":", COMMONEST: "--", LAST_INPUT: "-."}
@@ -92,8 +102,10 @@ def retention(results: Results, with_whole: bool = False) -> Figure:
         axes.set_title(title if with_whole else "", fontsize=plots.FONT)
         places = enumerate(published.TABLE_COLUMNS.values())
         shown = {loops * h: i for i, (of, length, loops) in places if (of, length) == (column, 1)}
-        table = published.TABLE.items()
-        _published(axes, results, {a: {r: row[i] for r, i in shown.items()} for a, row in table})
+        theirs = {a: {r: row[i] for r, i in shown.items()} for a, row in published.TABLE.items()}
+        if column == "endpoint":
+            theirs |= {arm: {2 * h: kept} for arm, kept in published.KEPT.items()}
+        _published(axes, results, theirs)
     _floors(panels[0], floors(results))
     return _finish(figure, "loop", "state and output both right")
 
@@ -119,8 +131,8 @@ def extrapolation(results: Results, factor: int = 2) -> Figure:
         rows = rows[rows.length == rows.groupby("arm").length.transform("max")]
     arm_lines(axes, results, rows, "position", "frontier", dots=False)
     axes.axvspan(1, h, color="#f0f0f0", zorder=0, label="lengths trained on")
-    column = list(published.TABLE_COLUMNS).index("A(2H,2H)")
-    _published(axes, results, {arm: {2 * h: row[column]} for arm, row in published.TABLE.items()})
+    theirs = {arm: {2 * h: published.score(arm, "A(2H,2H)")} for arm in published.TABLE}
+    _published(axes, results, theirs)
     return _finish(
         figure, "position k, read at loop k", "state and output right", floors(results, 2)
     )

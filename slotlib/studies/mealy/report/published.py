@@ -39,3 +39,7 @@ RECEIVER = {
 }
 RESCUED = {"H-1": 585 / 771, "H": 143 / 771, "both": 1.0}
 FROZEN_MAZES = {0: 0 / 32, 1: 3 / 32, 2: 28 / 32, 4: 32 / 32}
+
+
+def score(arm: str, measure: str) -> float:
+    return TABLE[arm][list(TABLE_COLUMNS).index(measure)]

@@ -56,23 +56,36 @@ def results_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _scores(results: Results, measures: tuple[str, ...]) -> dict[str, str]:
+    places = {name: published.TABLE_COLUMNS[name] for name in measures}
+    return {
+        name: each_seed(accuracy(results, loops, length, column))
+        for name, (column, length, loops) in places.items()
+    }
+
+
 def by_arm(results: Results, *measures: str) -> pd.DataFrame:
     """`measures` are keys of `published.TABLE_COLUMNS`."""
-    rows = []
-    for arm, own in _arms(results):
-        rows.append({"arm": label(arm), "H": trained_length(own)})
-        for name in measures:
-            column, length, loops = published.TABLE_COLUMNS[name]
-            rows[-1][name] = each_seed(accuracy(own, loops, length, column))
-    return pd.DataFrame(rows)
+    return pd.DataFrame(
+        {"arm": label(arm), "H": trained_length(own)} | _scores(own, measures)
+        for arm, own in _arms(results)
+    )
+
+
+def by_name(named: Mapping[str, Results], *measures: str) -> pd.DataFrame:
+    """As `by_arm`, for runs that their arm and length do not tell apart."""
+    return pd.DataFrame({"arm": name} | _scores(own, measures) for name, own in named.items())
+
+
+def last_arrival(results: Results) -> Estimate:
+    """tau(H), which is 0 for a run that never gets there."""
+    h = trained_length(results)
+    return measured(results, "positions", "tau", length=h, position=h)
 
 
 def budgets(results: Results) -> pd.DataFrame:
-    table, h = by_arm(results, "A(H,H)", "A(H,2H)", "A(H,3H)"), trained_length(results)
-    arms = list(_arms(results))
-    table["tau(H)"] = [
-        _listed(measured(r, "positions", "tau", length=h, position=h)) for _, r in arms
-    ]
+    table, arms = by_arm(results, "A(H,H)", "A(H,2H)", "A(H,3H)"), list(_arms(results))
+    table["tau(H)"] = [_listed(last_arrival(own)) for _, own in arms]
     table["length reached"] = [_listed(own.fact("length_reached")) for _, own in arms]
     table["published, H=32"] = [published.BUDGETS.get(arm, "") for arm, _ in arms]
     return table

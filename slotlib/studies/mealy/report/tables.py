@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....report import Estimate, Results
+from ....report import Estimate, Results, Sections
 from ..checks import _each_run, measured, rows_where
 from ..task.traces import OUTPUTS
 
 BAND = "band"
+
+
+def budgets_and_baselines(sections: Sections) -> Results:
+    """At the source's length, or with no such runs at H=16."""
+    budgets, baselines = ("budgets_32", "main") if sections["budgets_32"] else ("budgets", "pilot")
+    return sections[baselines].only("final_only", "matched_exit") + sections[budgets]
 
 
 def by_seed(results: Results, table: str, column: str, **wanted: Any) -> pd.Series:
