@@ -277,7 +277,7 @@ Finding(
     takeaway=claim(
         spare_helps and slow_but_learns,
         f"""At loop {3 * budgeted}, final only keeps {percent(no_spare)}, and the runs with spare loops {percent(spare)} on average,
-        the lowest of them {percent(spare.min)}. At loop {2 * budgeted}, jitter has {each_seed(jitter)} percent by seed and slack 4
+        the lowest of them {percent(spare.min)}. At loop {2 * budgeted}, jitter has {each_seed(jitter)} percent by seed, and slack 4 has
         {each_seed(slack)}. That is the source's order, but the source has slack 4 at {percent(published.KEPT["slack_4"], 0)}, and our seeds
         differ too much to settle the lead.
 
