@@ -33,6 +33,7 @@ from slotlib.studies import mealy
 from slotlib.studies.mealy.checks import accuracy, measured, trained_length
 from slotlib.studies.mealy.measures.band import LEAD, WARM_UP
 from slotlib.studies.mealy.report import figures, published, summaries, wavefront
+from slotlib.studies.mealy.report.claims import TOLERANCE
 from slotlib.studies.mealy.report.floors import COMMONEST, LAST_INPUT, floors, in_words
 from slotlib.studies.mealy.report.model_diagram import LOOPED
 from slotlib.studies.mealy.report.tables import (
@@ -260,7 +261,7 @@ no_spare = accuracy(with_baselines.only("final_only"), 3)
 spare = accuracy(with_baselines.where(lambda run: run.settings["budget"] != "exact"), 3)
 cut = with_baselines.only("progressive")
 unfinished = sum(length < budgeted for length in cut.fact("length_reached").values)
-spare_helps = spare.mean > no_spare.max + 0.1 and jitter.min > slack.max
+spare_helps = spare.min > no_spare.max and jitter.min > slack.max
 slow_but_learns = progressive.min > 0.6 and unfinished > 0
 Finding(
     name="mealy_budgets",
@@ -462,7 +463,7 @@ Finding(
         f"""By mean A({2 * H},{2 * H}) the order is
         {", ".join(f"{label(arm)} ({percent(further[arm], 0)})" for arm in ranking)}. At this
         length {in_words(far)}. The source has every objective at
-        {percent(min(row[5] for row in published.TABLE.values()), 0)} or more, with final only first.
+        {percent(min(published.score(arm, "A(2H,2H)") for arm in published.TABLE), 0)} or more, with final only first.
         Our seeds differ too much to settle the order. [The next finding](#mealy_causes) has the cause.""",
     ),
     data=summaries.by_arm(objectives, "A(H,H)", "A(2H,2H)", "A(2H,6H)"),
@@ -502,7 +503,7 @@ Finding(
         {each_seed(longer)}. The source's width gives {percent(wider, 0)} (one seed), and a still table {percent(stilled, 0)}.""",
     )
     + claim(
-        caught_up.min > max(accuracy(sampled, 2, 2).max, theirs - 0.1),
+        caught_up.min > max(accuracy(sampled, 2, 2).max, theirs - TOLERANCE),
         f"""\n\nAt H={H}, {number(retrained.fact("steps").mean, 0)} updates in place of about {number(round(sampled.fact("steps").mean, -2), 0)} take A({2 * H},{2 * H}) from
         {each_seed(accuracy(sampled, 2, 2))} percent to {each_seed(caught_up)}. The source has {percent(theirs)}, after 132,000.
         The other three objectives were not trained for longer.""",

@@ -86,11 +86,12 @@ def _objectives(main: Results, trained_longer: Results) -> list[Claim]:
 
     others = (EVERY, SAMPLED, MATCHED)
     named, twice = ", ".join(map(label, others)), " at twice the loops"
+    floor = f"; {in_words(floors(main.only(FINAL), 2))}"
 
     def beside(measure: str) -> str:
         longer = _score(trained_longer.only(SAMPLED), measure)
         cure = f"; trained for longer, {label(SAMPLED)} gets {_shares(longer)}"
-        return f"; {in_words(floors(main.only(FINAL), 2))}{cure if len(longer) else ''}"
+        return floor + cure if len(longer) else floor
 
     return [
         _reaches(
@@ -179,9 +180,8 @@ def _freezing(main: Results) -> list[Claim]:
         return ours, published.FREEZE[arm][delay]
 
     def cached(arm: str) -> tuple[pd.Series, float]:
-        return by_seed(main.only(arm), "freeze", "endpoint", method="cache"), published.score(
-            arm, "A(H,H)"
-        )
+        ours = by_seed(main.only(arm), "freeze", "endpoint", method="cache")
+        return ours, published.score(arm, "A(H,H)")
 
     both = " for sampled prefix and matched exit"
     whole = by_seed(main.only(SAMPLED), "freeze", "whole", method="cache")
