@@ -46,7 +46,7 @@ GRPO = ("group_size", "minibatches", "reward", "one_try", "skip_flat_groups", "c
 class MemorySettings(SettingsWithParts):
     EVALUATION_ONLY: ClassVar[frozenset[str]] = frozenset(
         {"eval_tasks", "eval_orders", "eval_batch", "eval_split", "admission", "judge_bar"}
-        | {"start_from_bank", "token_budget", "wrong_traces"}
+        | {"start_from_bank", "token_budget", "wrong_traces", "least_match", "eval_first_order"}
     )
 
     environment: Annotated[str | type[Environment], Part(Environment, ENVIRONMENTS)] = setting(
@@ -88,6 +88,7 @@ class MemorySettings(SettingsWithParts):
     objective: Literal["none", "form", "grpo", "hindsight"] = setting(
         "none", "`form` is the warm start; `hindsight` imitates the bank's own wins"
     )
+    abstains: bool = setting(False, "hindsight: say nothing of a thing that no trace tells about")
     train_tasks: int = setting(1_000, "to draw from, after the bank's", ge=1, le=10**6)
     train_family: str = setting("", "only this family of those; empty for all")
     cold_share: float = setting(0.0, "of training tasks, which meet an empty bank", ge=0, le=1)
@@ -107,12 +108,14 @@ class MemorySettings(SettingsWithParts):
 
     eval_tasks: int = setting(300, "in the stream; 0 for an arm that only prepares", ge=0, le=10**6)
     eval_orders: int = setting(3, "times that they are shuffled and streamed", ge=1, le=1_000)
+    eval_first_order: int = setting(0, "the first one's number, which draws its world", ge=0)
     eval_batch: int = setting(10, "tasks that see the same bank", ge=1, le=1_000)
     eval_split: Fold = setting("test", "tune on validation; `unseen` has new objects")
     admission: Literal["judge", "reward", "all"] = setting("judge", "`all` labels by the verdict")
     judge_bar: float = setting(0.0, "the log-odds of yes that count as a success")
     start_from_bank: bool = setting(False, "the stream starts with the training bank")
     wrong_traces: bool = setting(False, "a control: each task gets the traces of the next")
+    least_match: float = setting(0.0, "no traces, if the closest has a lower BM25 score", ge=0)
     token_budget: int = setting(0, "a task's tokens over all models; 0 for no limit", ge=0)
 
     games_hash: str = setting("", "filled in for a user's files, so that an edit runs anew")
@@ -281,9 +284,11 @@ class MemorySettings(SettingsWithParts):
             (not asks_a_server, ["key_variable", "timeout", "retries"]),
             (self.executor_url and (self.curator_url or not writes), ["precision", "adapter_rank"]),
             (self.method == "none", ["retrieved", "admission", "judge_bar", "wrong_traces"]),
+            (self.method == "none" or self.wrong_traces, ["least_match"]),
             (self.method != "curator", ["reads_task", "cold_share"]),
             (not trains, TRAINING),
             (self.objective == "hindsight", ["train_tasks", "train_family", "cold_share"]),
+            (self.objective != "hindsight", ["abstains"]),
             (not grpo, GRPO),
             (self.minibatches == 1, ["clip"]),
             (not self.eval_tasks, self.EVALUATION_ONLY - {"eval_tasks"}),

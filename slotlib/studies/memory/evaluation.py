@@ -23,10 +23,11 @@ def evaluate(job: Job[MemorySettings]) -> dict[str, pd.DataFrame]:
     # A user's part may read a file that has changed since, which only the store's name tells.
     name = job.evaluation_id if s.users_code() else short_hash(s.identity(evaluation=True))
     journal = job.folder / "streams" / name
+    orders = range(s.eval_first_order, s.eval_first_order + s.eval_orders)
     with open_agent(s, job.device) as agent:
         with named_faults():
             tasks = agent.world.tasks(s.eval_split, s.eval_tasks)
-        for order in range(s.eval_orders):
+        for finished, order in enumerate(orders):
             numbers, done = random.Random(order).sample(range(len(tasks)), len(tasks)), 0
             with named_faults():
                 shuffled = in_stream(agent.world, [tasks[number] for number in numbers], order)
@@ -35,7 +36,7 @@ def evaluate(job: Job[MemorySettings]) -> dict[str, pd.DataFrame]:
                     episodes.append({"order": order, "position": done, "task": numbers[done]} | row)
                     done += 1
                 costs += [{"order": order} | row for row in batch["costs"]]
-                job.advance((order + done / len(tasks)) / s.eval_orders)
+                job.advance((finished + done / len(tasks)) / s.eval_orders)
     rows = pd.DataFrame(episodes)
     return {
         "episodes": rows.drop(columns=TEXTS),
@@ -43,6 +44,6 @@ def evaluate(job: Job[MemorySettings]) -> dict[str, pd.DataFrame]:
         .groupby(["order", "component"], sort=False)
         .sum()
         .reset_index(),
-        "samples": rows[rows.order == 0].tail(SAMPLES),
+        "samples": rows[rows.order == orders[0]].tail(SAMPLES),
         "examples": rows,
     }

@@ -1,14 +1,15 @@
 """One training task for the model that writes: its prompt, and what becomes of its reply."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from .agents import prompts
 from .config import MemorySettings
 from .language.interface import Prompt
 from .methods import answer_of, curator_prompt, joined_notes, read_edit
-from .task.answers import last_places
+from .task.answers import final_answer, last_places
 from .task.world import Task
 from .traces.bank import Bank
 from .traces.trace import Trace, listed
@@ -64,11 +65,36 @@ def make_lesson(s: MemorySettings, task: Task, bank: Bank, rng: random.Random) -
     return Lesson(task, curator_prompt(s, task.description, found), form)
 
 
-def hindsight_lesson(s: MemorySettings, won: Trace, bank: Bank) -> Lesson:
+def telling_words(traces: Iterable[Trace]) -> set[str]:
+    """The words of things' names such that all things with that word ended in one place."""
+    places = defaultdict[str, set[str]](set)
+    for trace in traces:
+        for thing, place in last_places(trace.actions).items():
+            for word in thing.split():
+                places[word].add(place)
+    return {word for word, own in places.items() if len(own) == 1}
+
+
+def _supported_answer(won: Trace, shown: list[Trace], bank: Bank) -> str:
+    """Without the things whose place the `shown` traces do not tell."""
+    if not (places := last_places(won.actions)):
+        return answer_of(won) if answer_of(won) in map(answer_of, shown) else ""
+    known = telling_words(bank) & telling_words(shown)
+    untold = [thing for thing in places if known.isdisjoint(thing.split())]
+    left_out = {c for thing in untold for c in (f"take {thing}", f"put {thing} in {places[thing]}")}
+    return listed([command for command in final_answer(won.actions) if command not in left_out])
+
+
+def hindsight_lesson(s: MemorySettings, won: Trace, bank: Bank, rng: random.Random) -> Lesson:
     """From the other traces of its bank, to what this episode came to. Nothing is played."""
-    found = bank.search(won.task, s.retrieved + 1)
+    found = bank.search(won.task, len(bank))
     if won in found:
         found.remove(won)  # An equal trace of another episode stays: a stream would have it too.
-    prompt = curator_prompt(s, won.task, found[: s.retrieved])
+    if s.abstains:
+        # A full bank nearly always has the answer. A stream's bank has any size up to that.
+        share = rng.random()
+        found = [trace for trace in found if rng.random() < share]
+    shown = found[: s.retrieved]
+    answer = _supported_answer(won, shown, bank) if s.abstains else answer_of(won)
     unplayed = Task(key="", family="", description=won.task, step_limit=0)
-    return Lesson(unplayed, prompt, answer_of(won))
+    return Lesson(unplayed, curator_prompt(s, won.task, shown), answer)

@@ -8,10 +8,13 @@ from typing import Any
 from ...lab import read_record, write_record
 from .agents.executor import Agent, Episode
 from .agents.ledger import Ledger
+from .config import MemorySettings
 from .methods import Memory
 from .task.world import Task
 from .traces.bank import Bank
+from .traces.indexes import Rebuilt
 from .traces.trace import Trace, listed
+from .traces.words import words
 
 # What a batch leaves: rows of `episodes` and `costs`, and the `added` and `removed` of the bank.
 Batch = dict[str, Any]
@@ -22,6 +25,19 @@ def _of_another(bank: Bank, task: Task, other: Task, count: int) -> dict[int, Tr
     own = {thing.split()[0] for thing in task.things}
     found = bank.ranked(other.description, len(bank)).items()
     return dict([(n, trace) for n, trace in found if own.isdisjoint(trace.task.split())][:count])
+
+
+def _retrieve(s: MemorySettings, bank: Bank, tasks: Sequence[Task]) -> list[dict[int, Trace]]:
+    if s.wrong_traces:
+        pairs = zip(tasks, [*tasks[1:], tasks[0]], strict=True)
+        return [_of_another(bank, task, other, s.retrieved) for task, other in pairs]
+    index = Rebuilt({n: trace.task for n, trace in enumerate(bank)} if s.least_match else {})
+    return [
+        bank.ranked(task.description, s.retrieved)
+        if index.scores(words(task.description)).max(initial=0) >= s.least_match
+        else {}
+        for task in tasks
+    ]
 
 
 def play_batch(
@@ -38,12 +54,7 @@ def play_batch(
     found: list[dict[int, Trace]] = [{} for _ in tasks]
     if remembers := s.method != "none":
         with ledger.timing("retrieval"):
-            found = [
-                _of_another(bank, task, other, s.retrieved)
-                if s.wrong_traces
-                else bank.ranked(task.description, s.retrieved)
-                for task, other in zip(tasks, [*tasks[1:], tasks[0]], strict=True)
-            ]
+            found = _retrieve(s, bank, tasks)
         memory.brief(episodes, found, ledger)
     agent.play(episodes, ledger, noise_seed)
     spent = ledger.total("read", "written")

@@ -115,7 +115,7 @@ def _curriculum(
     """What draws the lessons of one round."""
     if s.objective == "hindsight":
         wins = [(trace, bank) for bank in banks for trace in bank]
-        return lambda rng: [hindsight_lesson(s, *p) for p in rng.choices(wins, k=s.batch_size)]
+        return lambda rng: [hindsight_lesson(s, *p, rng) for p in rng.choices(wins, k=s.batch_size)]
     tasks = _later_tasks(s, agent, banks, bank_tasks)
     return lambda rng: [make_lesson(s, *p, rng) for p in rng.choices(tasks, k=s.batch_size)]
 

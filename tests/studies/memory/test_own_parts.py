@@ -225,9 +225,9 @@ def test_a_hindsight_lesson_hides_the_win_that_it_teaches():
     own, others = win("Ann's cup", "bag", "bin"), [win(f"Tom's cup {n}", "box") for n in range(3)]
     with memory.Bank() as bank:
         bank.add(own, *others)
-        lesson = hindsight_lesson(MemorySettings(retrieved=2), own, bank)
+        lesson = hindsight_lesson(MemorySettings(retrieved=2), own, bank, None)
         bank.add(own)
-        assert "bin" in "".join(hindsight_lesson(MemorySettings(), own, bank).prompt)
+        assert "bin" in "".join(hindsight_lesson(MemorySettings(), own, bank, None).prompt)
     prompt = "".join(lesson.prompt)
     assert lesson.form == "put Ann's cup in bin."
     assert "bin" not in prompt and prompt.count("Example") == 2

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from ....lab import optional, short_hash
 from .trace import Trace
@@ -28,8 +29,11 @@ class Rebuilt:
         if tasks:
             self._index.index([words(tasks[n]) or [""] for n in self._numbers], show_progress=False)
 
+    def scores(self, asked: list[str]) -> Float[np.ndarray, " trace"]:
+        return self._index.get_scores(asked) if self._numbers and asked else np.zeros(0)
+
     def best(self, asked: list[str], count: int, like: Trace) -> tuple[list[int], bool]:
-        scores = self._index.get_scores(asked) if self._numbers else np.zeros(0)
+        scores = self.scores(asked)
         places = np.argsort(-scores, kind="stable")[: (scores > 0).sum()]
         return [self._numbers[place] for place in places[:count]], len(places) <= count
 
