@@ -63,7 +63,7 @@ class MealySettings(SettingsWithParts):
     layers: int = setting(2, "layers in the looped block", ge=1, le=64)
     length_scaling: bool = setting(False, "scale attention by the log of the number of keys")
     window: int = setting(0, "earlier positions that one can see; 0 for all", ge=0, le=MAX_LENGTH)
-    band: int = setting(0, "positions that a loop updates; 0 for all", ge=0, le=MAX_LENGTH)
+    band: int = setting(0, "positions that a loop updates; 0 for all", ge=0, le=2 * MAX_LENGTH)
     band_lead: int = setting(0, "of those, how many lie ahead of the loop's own", ge=0)
     update_cost: float = setting(0.0, "above 0, a gate learns what to update, at this price", ge=0)
 

@@ -46,6 +46,13 @@ def test_a_band_is_the_whole_update_kept_in_part(length, loops, lead, trail, win
     assert np.array_equal(follow(model, traces, loops), read_answers(model, traces, loops))
 
 
+@pytest.mark.parametrize("length, window, layers", [(34, 1, 2), (35, 1, 2), (66, 1, 2), (75, 2, 2)])
+def test_a_wide_band_gives_the_same_answers_in_pieces(length, window, layers):
+    trained, traces = make(length, band=200, band_lead=99, window=window, layers=layers)
+    model = trained.networks.transformer
+    assert np.array_equal(follow(model, traces, 6), read_answers(model, traces, 6))
+
+
 def test_a_run_holds_no_more_for_a_longer_trace():
     peaks = []
     for length in (10, 40):

@@ -1,5 +1,6 @@
 """A band's whole run, holding only the few vectors around its front."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +10,11 @@ import torch.nn.functional as F
 from jaxtyping import Int
 
 from ..task.traces import Traces
+from .blocks import Hidden
 from .looped import LoopedTransformer
 from .schedules import Band
+
+PIECE = 32
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,15 @@ class FrontAnswers:
         return np.stack([self[index] for index in range(self.loops)])
 
 
+def _in_pieces(block: Callable[[Hidden], Hidden], read: Hidden, reach: int) -> Hidden:
+    """A wide band as overlapping short traces, so that attention is linear in its width."""
+    if (length := read.shape[2]) <= reach + PIECE:
+        return block(read)
+    pieces = F.pad(read, (0, 0, 0, (reach - length) % PIECE)).unfold(2, reach + PIECE, PIECE).mT
+    new = block(pieces.flatten(1, 2)).reshape_as(pieces)
+    return torch.cat([new[:, :, 0, :reach], new[:, :, :, reach:].flatten(2, 3)], 2)[:, :, :length]
+
+
 @torch.inference_mode()
 def follow(model: LoopedTransformer, traces: Traces, loops: int) -> FrontAnswers:
     band = model.band
@@ -53,7 +66,7 @@ def follow(model: LoopedTransformer, traces: Traces, loops: int) -> FrontAnswers
         arriving = model.roles["action"](actions.to(inputs.device))
         inputs = torch.cat([inputs[:, :, read - oldest :], arriving], 2)
         hidden = F.pad(hidden[:, :, read - oldest :], (0, 0, 0, arriving.shape[2]))
-        updated = block(hidden + inputs)[:, :, first - read :]
+        updated = _in_pieces(block, hidden + inputs, band.reach)[:, :, first - read :]
         hidden[:, :, first - read :], oldest = updated, read
         steps, answers = np.arange(first - 1, end - 1), model.answers(updated).movedim(-1, 0)
         by_age[loop - steps + band.lead, :, :, steps] = answers.cpu().numpy()
