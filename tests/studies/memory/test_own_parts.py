@@ -18,6 +18,7 @@ from slotlib.studies.memory.parts import training_bank
 from slotlib.studies.memory.task.answers import merged_answer
 from slotlib.studies.memory.task.households import Households
 from slotlib.studies.memory.task.world import Task
+from slotlib.studies.memory.traces.trace import listed
 
 HEADING = "## An environment and an agent of your own"
 SHORT = {"admission": "reward", "eval_tasks": 4, "eval_orders": 1, "eval_batch": 2}
@@ -231,3 +232,53 @@ def test_a_hindsight_lesson_hides_the_win_that_it_teaches():
     prompt = "".join(lesson.prompt)
     assert lesson.form == "put Ann's cup in bin."
     assert "bin" not in prompt and prompt.count("Example") == 2
+
+
+def put(thing, place, fetched=False):
+    steps = [(f"take {thing}", "")] * fetched + [(f"put {thing} in {place}", "")]
+    return memory.Trace(task=f"Put away {thing}.", steps=steps)
+
+
+@pytest.mark.parametrize("fetched", [False, True])
+def test_an_abstaining_lesson_names_a_thing_only_if_a_shown_trace_has_its_owner(fetched):
+    homes = {"Ann's": "bin", "Tom's": "box", "Sam's": "bin"}
+    wins = {(o, k): put(f"{o} {k}", homes[o], fetched) for o in homes for k in ("cup", "hat")}
+    ann, tom = wins["Ann's", "cup"], wins["Tom's", "hat"]
+    won = memory.Trace(task="Put away Ann's cup and Tom's hat.", steps=ann.steps + tom.steps)
+    settings, seen = MemorySettings(abstains=True), set()
+    with memory.Bank() as bank:
+        bank.add(won, *wins.values())
+        for seed in range(60):
+            lesson = hindsight_lesson(settings, won, bank, random.Random(seed))
+            shown = "".join(lesson.prompt).partition("New task")[0]
+            told = [own for own, owner in ((ann, "Ann's"), (tom, "Tom's")) if owner in shown]
+            assert lesson.form == listed([command for own in told for command in own.actions])
+            seen.add(len(told))
+    assert seen == {0, 1, 2}
+
+
+def test_without_places_a_lesson_abstains_unless_a_shown_trace_has_the_answer():
+    iron, bone = (memory.Trace(task="Open a door.", steps=[(key, "")]) for key in ("iron", "bone"))
+    with memory.Bank() as bank:
+        bank.add(iron, iron, bone)
+        forms = {
+            won.actions[0]: {
+                hindsight_lesson(MemorySettings(abstains=True), won, bank, random.Random(n)).form
+                for n in range(20)
+            }
+            for won in (iron, bone)
+        }
+    assert forms == {"iron": {"iron.", ""}, "bone": {""}}
+
+
+def test_a_threshold_withholds_poor_matches_and_later_orders_are_other_houses(tmp_path):
+    base = {"environment": "households", "agent": obedient, "admission": "reward"}
+    base |= {"method": "copy", "eval_tasks": 60, "eval_orders": 1}
+    arms = {"both": {"eval_orders": 2}, "second": {"eval_first_order": 1}}
+    arms |= {f"least_{n}": {"least_match": n} for n in (1, 99)}
+    results = slotlib.sweep("memory", arms, base, out=tmp_path)
+    rows = {arm: results.only(arm).table("examples").drop(columns="arm") for arm in arms}
+    first, second = (own.reset_index(drop=True) for _, own in rows["both"].groupby("order"))
+    assert second.equals(rows["second"]) and not second.commands.equals(first.commands)
+    briefed = [own.briefing.str.startswith("put").sum() for own in (first, *[*rows.values()][2:])]
+    assert briefed[0] > briefed[1] > briefed[2] == 0

@@ -42,6 +42,7 @@ OTHER_VALUES = (
     | {"one_try": True, "skip_flat_groups": True, "clip": 1e-6, "kl_weight": 9, "eval_orders": 2}
     | {"eval_batch": 1, "eval_split": "unseen", "token_budget": 1}
     | {"merge_by": "first_word", "banks": 2, "wrong_traces": False}
+    | {"least_match": 99, "abstains": True, "eval_first_order": 5}
 )
 HOLDING = """
 from slotlib.studies.memory.task.express import Express
