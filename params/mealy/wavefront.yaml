@@ -10,7 +10,7 @@ arms:
   updates_all: &control {eval_long_lengths: [64, 128], eval_machines: 4}
   # Wider than these traces, so it differs from updates_all only in its still table and start.
   still_table: {<<: *control, band: 512, band_lead: 255}
-  # The same training. Scoring takes the square of the length, so there are few traces.
+  # The same recipe. Scoring takes the square of the length, so there are few traces.
   still_table_far:
     {band: 2000, band_lead: 999, eval_long_lengths: [1000], eval_machines: 2, eval_traces: 1}
   gate_cheap: {<<: *control, update_cost: 0.01}

@@ -13,7 +13,7 @@ arms:
     after: lessons
   guessing_lessons: {<<: *lessons, abstains: false, seeds: 0}
   guessing: {<<: *streamed, after: guessing_lessons, seeds: 0}
-  copy_with_threshold: {<<: *streamed, method: copy, least_match: 0.8, seeds: 0}
+  selective_copy: {<<: *streamed, method: copy, least_match: 0.8, seeds: 0}
   copy: {<<: *streamed, method: copy, seeds: 0}
   told_the_rule: {<<: *streamed, method: merge, merge_by: first_word, seeds: 0}
   none: {<<: *streamed, method: none, seeds: 0}

@@ -54,6 +54,10 @@ timed = sections.benchmark("stopping")[0]
 pretrained, scan = sections["pretrained"], sections["pretrained_blocks"]
 recipes, sizes = pretrained.only(*converted.CONTROLS), ladder.runs(sections)
 most, rungs = tables.trained_loops(recipes), list(ladder.rungs(sizes))
+tenfold = sections["tenfold"]
+never, gated, looped, varying = map(tenfold.only, ("baseline", "fixed_1", "fixed_4", "override"))
+of_loops = gap(gated, looped, 1, 4)
+loops_idle = of_loops.mean < converted.LEAST_GAIN
 
 # %% [markdown]
 # ## Elastic: one model for any number of loops
@@ -83,6 +87,11 @@ on_text = claim(
         all(rung.lead.mean < 0 for rung in rungs),
         f""" Trained from scratch at {counted(len(rungs), "size")}, the looped model is on
         average behind one that never loops, though seeds can differ by more than that.""",
+    )
+    + aside(
+        loops_idle,
+        f""" On ten times the tokens, training at four loops in place of one gains {interval(of_loops)} nats, on
+        {counted(len(of_loops), "seed")}. So at this size there is no gain for elasticity to keep, and we cannot test that claim.""",
     ),
 )
 kept, spent = tables.stopped_within(looking, MOST_MEAN_LOOPS)
@@ -160,6 +169,27 @@ Finding(
 
 # %%
 Finding(
+    name="elastic_tenfold",
+    holds=loops_idle,
+    title="From scratch, on ten times the tokens, four loops do no better than one",
+    topic="Ten times the tokens",
+    figure=figures.lines(
+        tables.scores(tenfold).query("loops == 4 or (arm != 'fixed_4' and loops < 4)"),
+        "loss",
+        height=3.2,
+    ),
+    how_to_read=f"""Models of {number(never.fact("parameters").mean / 1e6)} million parameters, trained on {number(never.fact("tokens").mean / 1e6, 0)} million tokens of a dictionary. *Fixed 4*
+    always trains at four loops, and *override* at the source's mixed depths. *Fixed 1* never loops, but has their learned
+    update. The *baseline* is a plain transformer, without it.""",
+    takeaway=f"""On {counted(len(of_loops), "seed")}, *fixed 4* is {interval(gap(never, looped, 1, 4))} nats below the baseline. But *fixed 1* is
+    {interval(gap(never, gated, 1))} below it with no loop, so that is no gain of looping. *Override* is {interval(gap(varying, gated, 1))} above
+    *fixed 1* at one loop, and its further loops gain {interval(gap(varying, varying, 1, 4), 4)}.""",
+    data=tables.by_loops(tenfold),
+    source=tenfold,
+)
+
+# %%
+Finding(
     name="elastic_ladder",
     title=claim(
         len(rungs) > 2 and all(rung.gain.max < converted.LEAST_GAIN for rung in rungs),
@@ -178,6 +208,7 @@ Finding(
     ),
     data=ladder.table(rungs),
     source=sizes,
+    folded=True,
 )
 
 # %%
@@ -451,7 +482,7 @@ Finding(
 #   this project's machines.
 # - The pretrained model had 65,536 tokens to learn its loops from, in windows of 128, and its own weights
 #   stayed frozen. Loops may need far more. It is scored on 64 windows of WikiText-2 and 80 passages of LAMBADA.
-# - From scratch, the largest model has under a five-hundredth of the source's parameters, and few tokens for its size. Text may ask for more
+# - From scratch, the largest model has under a five-hundredth of the source's parameters, and we gave more tokens only to a smaller one. Text may ask for more
 #   parameters first, which loops do not add.
 # - Three seeds give intervals wider than most of the published differences between recipes.
 # - Our ranks share one process, so we do not measure the time that real workers lose in waiting for the one with most loops.
@@ -460,7 +491,7 @@ Finding(
 # - The paths for one GPU and for several have never run on a GPU.
 
 # %%
-shown = {"main", "ablations", "hops", "pilot", "ladder", "ladder_gpu", "pretrained"}
+shown = {"main", "ablations", "hops", "pilot", "ladder", "ladder_gpu", "pretrained", "tenfold"}
 display(*other_runs(sections, shown | {"pretrained_blocks", "pretrained_tuning"}))
 
 # %% [markdown] tags=["folded"]
@@ -533,7 +564,8 @@ display(
 # order, and arms of one shape start from the same weights.
 #
 # **Tuning.** The pilot gives the baseline and *override* the same four rates on validation documents,
-# and the best of each is the rate of the main runs. The other main arms take that rate untuned. Lookup and the ablations have one rate for all arms.
+# and the best of each is the rate of the main runs. The other main arms take that rate untuned, as do the runs on ten times the tokens,
+# for which it may be too high. Those pass over their text more than twice. We added *fixed 1* after seeing the other three arms' test scores. Lookup and the ablations have one rate for all arms.
 # The ladder's other sizes scale the rate and the first weights by a rule, untuned, and its largest trains in bfloat16.
 # Sizes and the tilt come from short trials on validation data, which are not stored.
 #
@@ -575,6 +607,7 @@ display(Table(tables.by_loops(sections["pilot"]), "The pilot's validation loss")
 # ```
 # slotlib run elastic --workers 2 --set text=gcide
 # slotlib run elastic --workers 2 --set text=gcide --params params/elastic/ablations.yaml
+# slotlib run elastic --workers 2 --set text=gcide --params params/elastic/tenfold.yaml
 # slotlib run elastic --workers 2 --params params/elastic/hops.yaml
 # slotlib run elastic --workers 2 --set text=gcide --params params/elastic/ladder.yaml
 # slotlib run elastic --workers 2 --params params/elastic/pretrained.yaml

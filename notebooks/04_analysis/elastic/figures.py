@@ -31,6 +31,8 @@ COLOURS = {
     "baseline": plots.INK,
     "baseline_longer": plots.GREY,
     "baseline_deep": plots.ORANGE,
+    "fixed_1": plots.BROWN,
+    "fixed_4": plots.RED,
     "late_conditioned": plots.GREEN,
     "conditioned_from_scratch": plots.PINK,
     "control": plots.INK,

@@ -31,6 +31,7 @@ from slotlib.report import (
     audit_tables,
     by_arm,
     claim,
+    counted,
     each_seed,
     label,
     measured,
@@ -47,8 +48,8 @@ from slotlib.studies.mealy.overview import heat_maps
 sections = slotlib.load_results("mealy", out)
 SECTIONS = ("smoke", "pilot", "main", "controls", "maze", "wavefront", "sizes")
 smoke, pilot, main, controls, maze, fronts, sizes = (sections[name] for name in SECTIONS)
-FURTHER = ("budgets_32", "causes", "causes_32")
-budgets, causes, causes_32 = (sections[name] for name in FURTHER)
+FURTHER = ("budgets_32", "causes", "long")
+budgets, causes, long = (sections[name] for name in FURTHER)
 
 objectives = main.only(*published.TABLE)
 final, every, sampled, matched = (main.only(arm) for arm in published.TABLE)
@@ -78,6 +79,7 @@ band_wins = band_updates.max < updates.min and banded.mean >= held.mean - 0.01
 
 front, front_times = fronts.only("band"), sections.benchmark("wavefront")[0]
 LONG, reached = wavefront.longest(front), wavefront.at_longest(front)
+far_still = fronts.only("still_table_far")
 growth = wavefront.timed(front_times, "times the shortest", LONG)
 follows = reached.min >= 0.99 and growth.max <= 12
 
@@ -123,8 +125,8 @@ Text(
         the *band*, is right on {percent(reached)} of those long traces, in linear time. Guessing each machine's
         commonest answer gets {percent(wavefront.at_longest(front, "commonest"), 0)}. We supply that schedule, which
         makes the model a plain recurrent network that attends to its table. *Still table*, a control that updates every position
-        but never the vectors of the table and the start, gets {percent(wavefront.at_longest(fronts.only("still_table")), 0)} at
-        {wavefront.longest(fronts.only("still_table"))} inputs, the most that we scored it on.""",
+        but never the vectors of the table and the start, gets {percent(wavefront.at_longest(far_still), 0)} at
+        {wavefront.longest(far_still):,} inputs.""",
     )
 )
 
@@ -213,8 +215,9 @@ Finding(
 
         At {wavefront.longest(everywhere)} inputs, *updates all* gets {percent(wavefront.at_longest(everywhere), 0)} and *still table*
         {percent(wavefront.at_longest(still), 0)}.
-        {aside(wavefront.at_longest(still).min > 0.9 > wavefront.at_longest(everywhere).max, "So most of the reach comes from leaving the table and the start alone, and the band adds the speed.")}
-        The gates get {percent(wavefront.at_longest(learned))} there. **They find a schedule as thin as the band's, under two updates a
+        At {wavefront.longest(far_still):,}, *still table* gets {each_seed(wavefront.at_longest(far_still))} percent by seed.
+        {aside(reached.min > wavefront.at_longest(far_still).max and wavefront.at_longest(still).min > 0.9 > wavefront.at_longest(everywhere).max, "So leaving the table and the start alone gives most of the reach, and the band adds the rest, and the speed.")}
+        The gates get {percent(wavefront.at_longest(learned))} at {wavefront.longest(learned)} inputs. **They find a schedule as thin as the band's, under two updates a
         position, in {found} of {len(gate_updates)} runs.** The most that one makes is {number(gate_updates.max, 0)}. Their saving is counted, and not timed.""",
     ),
     data=wavefront.table(fronts),
@@ -446,8 +449,14 @@ before, longer, wider, stilled = (
     for arm in ("as_it_is", "more_updates", "source_width", "still_table")
 )
 too_short = longer.min > max(before.max, wider.max, stilled.max) + 0.1
-retrained = causes_32.only("sampled_prefix")
+retrained = long.only("sampled_prefix")
 caught_up, theirs = accuracy(retrained, 2, 2), published.score("sampled_prefix", "A(2H,2H)")
+others = [
+    f"""{label(arm)} {percent(accuracy(own, 2, 2), 0)} on {counted(len(own.runs), "seed")}
+    ({percent(published.score(arm, "A(2H,2H)"), 0)} published)"""
+    for arm in ("final_only", "all_prefix", "matched_exit")
+    if (own := long.only(arm))
+]
 tried = {f"{label(arm)}, H={trained_length(causes)}": causes.only(arm) for arm in causes.arms}
 if retrained:
     tried |= {f"as it is, H={H}": sampled, f"more updates, H={H}": retrained}
@@ -472,7 +481,7 @@ Finding(
         caught_up.min > max(accuracy(sampled, 2, 2).max, theirs - TOLERANCE),
         f"""\n\nAt H={H}, {number(retrained.fact("steps").mean, 0)} updates in place of about {number(round(sampled.fact("steps").mean, -2), 0)} take A({2 * H},{2 * H}) from
         {each_seed(accuracy(sampled, 2, 2))} percent to {each_seed(caught_up)}. The source has {percent(theirs)}, after 132,000.
-        The other three objectives were not trained for longer.""",
+        {aside(bool(others), f"With as many updates, the others get: {'; '.join(others)}.")}""",
     ),
     data=by_arm(tried, summaries.further),
     source=causes + sampled + retrained,
@@ -626,8 +635,8 @@ Finding(
 # - The gates and the fixed delay skip no work before a position's turn, so they need over half the
 #   updates. The gates were never taught to pause and go on again, as the untrained band does.
 # - A band works because position k is solved in loop k. It says nothing of tasks with no such order.
-# - The trained band has twice the width of the other models, and its controls were scored only to 128 inputs, on
-#   fewer machines. Its recipe came from trials on the band alone; the gates' two prices were not tuned. *Still table*
+# - The trained band has twice the width of the other models, and its controls were scored on fewer machines: *still table* on
+#   24 traces a seed at 1,000 inputs, and the others only to 128 inputs. Its recipe came from trials on the band alone; the gates' two prices were not tuned. *Still table*
 #   was added once the gates' test scores had been seen.
 # - Updates count the inputs' positions. In holding, the table and the start are always updated. Under the trained
 #   band or a gate they never are.
@@ -726,7 +735,7 @@ if sampled:
             is over {s["eval_machines"]} test machines with {s["eval_traces"]} traces each.
         """)
     )
-shown = (main, budgets, controls, causes, fronts, maze, larger)
+shown = (main, long, budgets, controls, causes, fronts, maze, larger)
 costs = [
     by_arm(own, summaries.training).assign(section=own.runs[0].section) for own in shown if own
 ]
@@ -742,7 +751,8 @@ for name, stage in (("smoke", smoke), ("pilot", pilot)):
 # figures stand as crosses in the figures above.
 
 # %%
-display(Table(summaries.results_table(objectives)), Text(objectives.source))
+for own, title in ((long, "Trained for longer"), (objectives, "As in the findings above")):
+    display(Table(summaries.results_table(own), title), Text(own.source))
 
 # %% [markdown] tags=["folded"]
 # ### Departures from the source
@@ -763,7 +773,7 @@ display(Table(summaries.results_table(objectives)), Text(objectives.source))
 # ```
 # slotlib run mealy --stage smoke
 # slotlib run mealy --seeds 1 --workers 2
-# slotlib run mealy --workers 2 --params params/mealy/budgets_32.yaml
+# slotlib run mealy --workers 2 --params params/mealy/long.yaml
 # ```
 #
 # The other files in `params/mealy` run in the same way. `notebooks/explore/mealy.py` takes a machine of

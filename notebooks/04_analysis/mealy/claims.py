@@ -255,6 +255,6 @@ def _mazes(mazes: Results) -> list[Claim]:
 
 def claims(sections: Sections) -> list[Claim]:
     main = sections["main"]
-    objectives = _objectives(main, sections["causes_32"])
+    objectives = _objectives(main, sections["long"])
     budgets = _budgets(budgets_and_baselines(sections))
     return objectives + budgets + _freezing(main) + _reuse(main) + _mazes(sections["maze"])

@@ -40,8 +40,13 @@ def memory_growth(rows: pd.DataFrame) -> float:
     return float((peaks.max() / peaks.first()).max()) if len(rows) else math.nan
 
 
+def _as_one_arm(rows: pd.DataFrame) -> pd.DataFrame:
+    """`still_table_far` has the recipe of `still_table`, and is scored on longer traces."""
+    return rows.replace({"arm": {"still_table_far": "still_table"}})
+
+
 def table(results: Results) -> pd.DataFrame:
-    rows = results.table("long")
+    rows = _as_one_arm(results.table("long"))
     groups = rows.groupby(["arm", "length", "permutation"], sort=False) if len(rows) else ()
     return pd.DataFrame(
         {"arm": label(arm), "inputs": length, "machines": "permutation" if permuting else "random"}
@@ -56,7 +61,7 @@ def by_length(results: Results) -> Figure:
     figure, (right, work) = plots.new_figure(columns=2, share_y=False)
     rows = rows_where(results, "long", "length", "endpoint", "updates", permutation=True)
     for axes, column in ((right, "endpoint"), (work, "updates")):
-        arm_lines(axes, rows, "length", column)
+        arm_lines(axes, _as_one_arm(rows), "length", column)
         plots.log_axis(axes, ticks=rows.length)
     if len(floor := at_longest(results.only("band"), "commonest")):
         right.axhline(floor.mean, ls=FLOOR_LINES[COMMONEST], color=plots.GREY, label=COMMONEST)

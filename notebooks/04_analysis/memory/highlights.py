@@ -1,12 +1,10 @@
 """The study in the report's first chapter."""
 
 from slotlib.report import Results, Sections, Summary, aside, claim, percent, plots
-from slotlib.studies.memory.overview import dot_name, repeats
 
-from . import figures, households
+from . import abstaining, figures, households
 from .claims import claims
-from .households import ahead_of
-from .tables import episodes, lead, name_of, points, success
+from .tables import lead, lead_by_house, name_of, points, success
 
 __all__ = ["claims", "finding", "summary", "ties_with_copying"]
 
@@ -18,14 +16,11 @@ def ties_with_copying(main: Results) -> bool:
     return all(map(households.is_clear, gains)) and abs(rest.mean) < rest.margin
 
 
-def _beside_rules(homes: Results) -> str:
-    ahead = households.beats_the_rules(homes)
-    return "does better than copying" if ahead else "does not clearly beat copying"
-
-
 def finding(sections: Sections) -> str:
-    homes, tidying = sections["households"], sections["main"]
-    rule = households.best_rule(homes)
+    homes, fresh, tidying = (sections[name] for name in ("households", "abstaining", "main"))
+    rule, copy = households.best_rule(homes), abstaining.best_copy(fresh)
+    ahead = lead_by_house(fresh.only("abstaining"), fresh.only(copy))
+    beside = "beats" if households.beats_the_rules(homes) else "does not clearly beat"
 
     def won(arm: str, results: Results = homes) -> str:
         return percent(success(results.only(arm)), 0)
@@ -33,47 +28,49 @@ def finding(sections: Sections) -> str:
     return (
         claim(
             households.learns(homes),
-            f"""**It learns to use its memory, and {_beside_rules(homes)}** the closest
-            episode. The agent must put things where they belong, which only past episodes can tell
-            it. It wins {won("trained")} of tasks with a trained curator, {won("none")} with no
-            memory, and {won(rule)} with *{name_of(rule)}*, the best of three fixed rules. The
-            lead over that rule is {points(ahead_of(homes, rule))} points, and reinforcement
-            learning adds {points(ahead_of(homes, "warm"))} to a supervised start. *Told the rule*,
-            a script that knows that a thing's owner decides its place, wins {won("told_the_rule")}.""",
+            f"""**It learns to use its memory.** The agent must put things where they belong, which
+            only past episodes can tell it. With a curator that is trained as in the source, by
+            reinforcement learning, it wins {won("trained")} of tasks, and with no memory
+            {won("none")}. But that {beside} a fixed rule, *{name_of(rule)}* the closest episode,
+            which wins {won(rule)}.""",
         )
         + aside(
             households.needs_its_traces(homes),
             f" With another task's episodes the curator falls to {won('wrong_traces')}.",
         )
         + aside(
-            bool(sections["hindsight"].only("hindsight")),
-            f" One that only imitates past wins, with no reinforcement learning, wins "
-            f"{won('hindsight', sections['hindsight'])}.",
+            ties_with_copying(tidying),
+            f""" In a second test, the *tidying game*, places never change. There it ties with
+            copying: {won("trained", tidying)} against {won("copy", tidying)}.""",
         )
         + aside(
-            ties_with_copying(tidying),
-            f"""\n\nIn a second test, the *tidying game*, places never change. There it ties with
-            copying: {won("trained", tidying)} against {won("copy", tidying)}.""",
+            abstaining.beats_copying(fresh),
+            f"""\n\n**Taught to say nothing when its episodes do not tell, it beats copying,** by
+            {points(ahead)} percentage points. It learns that by imitating past wins. In
+            {len(ahead)} fresh, shorter tests it wins {won("abstaining", fresh)}, against
+            {won(copy, fresh)}, and {won("guessing", fresh)} if the same imitation always names a
+            place. *Told the rule*, a script
+            that knows that a thing's owner decides its place, wins {won("told_the_rule", fresh)}
+            with no curator.""",
         )
     )
 
 
 def summary(sections: Sections) -> Summary:
-    homes = sections["households"]
-    rule = households.best_rule(homes)
-    arms = ("trained", rule, "told_the_rule", "none")
-    bars = {name_of(a): (repeats(episodes(homes.only(a))), figures.colour_of(a)) for a in arms}
-    dots = [dot_name(won) for won, _ in bars.values()]
+    fresh = sections["abstaining"]
+    arms = ("abstaining", "guessing", abstaining.best_copy(fresh), "told_the_rule", "none")
+    bars = {name_of(a): (abstaining.by_house(fresh.only(a)), figures.colour_of(a)) for a in arms}
     return Summary(
         "Memory: can a tiny model learn to brief an agent?",
         claim(
-            households.learns(homes),
-            f"""**Yes.** It learns to turn an agent's past attempts into advice for the next task,
-            {"and" if households.beats_the_rules(homes) else "but"} {_beside_rules(homes)} the most similar attempt.""",
+            abstaining.beats_copying(fresh),
+            """**Yes.** It turns an agent's past attempts into advice. Taught to abstain when they
+            do not help, it beats copying the most similar attempt.""",
         ),
-        plots.small_bars(bars, "tasks won", dots=dots),
-        "The agent puts things in their owners' places. Told the rule is a script that knows that "
-        "the owner decides. Below the first bar nothing is trained, and a dot is an order of the tasks.",
-        "memory_households",
-        homes.only(*arms),
+        plots.small_bars(bars, "tasks won", dots=["one house"]),
+        "The agent puts things in their owners' places, which differ by house. A dot is a house. "
+        "Guessing is taught never to abstain. Told the rule is a script that knows that the owner "
+        "decides.",
+        "memory_abstaining",
+        fresh.only(*arms),
     )

@@ -18,11 +18,6 @@ def compared_arms(sections: Sections) -> Results:
     )
 
 
-def beside_hindsight(sections: Sections) -> Results:
-    rivals = sections["households"].only("none", *RULES, "told_the_rule", "trained")
-    return rivals + sections["hindsight"].only("hindsight", "hindsight_wrong_traces")
-
-
 def best_rule(results: Results) -> str:
     """Of those with no curator, which are not told what decides a place."""
     return max(RULES, key=lambda arm: success(results.only(arm)).mean)
@@ -40,11 +35,11 @@ def learns(results: Results) -> bool:
     return all(is_clear(ahead_of(results, arm)) for arm in ("none", "prompted", "warm"))
 
 
-def beats_the_rules(results: Results, arm: str = "trained") -> bool:
+def beats_the_rules(results: Results) -> bool:
     """By the interval over seeds, and by that over tasks."""
     return all(
-        is_clear(ahead_of(results, rule, arm))
-        and lead_over_tasks(results.only(arm), results.only(rule)).low > 0
+        is_clear(ahead_of(results, rule))
+        and lead_over_tasks(results.only("trained"), results.only(rule)).low > 0
         for rule in RULES
     )
 

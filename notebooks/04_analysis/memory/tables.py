@@ -62,6 +62,11 @@ def lead_by_seed(first: Results, second: Results) -> Estimate:
     return Estimate.of(_paired(first, second).groupby("seed").lead.mean())
 
 
+def lead_by_house(first: Results, second: Results) -> Estimate:
+    """In the households each order has a house of its own. Seeds are averaged within it."""
+    return Estimate.of(_paired(first, second).groupby("order").lead.mean())
+
+
 def points(estimate: Estimate) -> str:
     margin = f" ± {100 * estimate.margin:.1f}" if len(estimate) > 1 else ""
     return number(100 * estimate.mean) + margin

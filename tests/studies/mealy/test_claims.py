@@ -56,7 +56,7 @@ def test_budgets_are_judged_at_the_sources_length(sections):
 
 
 def test_an_arm_of_two_sections_does_not_count_its_seeds_twice(sections):
-    both = sections["main"].only("sampled_prefix") + sections["causes_32"]
+    both = sections["main"].only("sampled_prefix") + sections["long"].only("sampled_prefix")
     assert len(both.runs) == 6
     assert ": 3 seeds an arm" in both.source
 

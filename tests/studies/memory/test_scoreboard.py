@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from slotlib.chapters.memory import highlights, households, tables
+from slotlib.chapters.memory import abstaining, highlights, households, tables
 
 import slotlib
 from slotlib.report.scoreboard import NOT_REPRODUCED, NOT_TESTED, REPRODUCED, UNCLEAR
@@ -42,9 +42,26 @@ def test_a_lead_in_the_mean_does_not_beat_the_rules(published):
     homes = published["households"]
     assert households.ahead_of(homes, households.best_rule(homes)).mean > 0
     assert "does not clearly beat copying" in highlights.finding(published)
-    imitating = households.beside_hindsight(published)
-    assert households.ahead_of(imitating, "copy", "hindsight").mean > 0
-    assert not households.beats_the_rules(imitating, "hindsight")
+
+
+def test_abstaining_beats_copying_in_houses_that_no_other_run_met(published):
+    fresh = published["abstaining"]
+    ours, copy = fresh.only("abstaining"), fresh.only(abstaining.best_copy(fresh))
+    lead = tables.lead_by_house(ours, copy)
+    assert len(lead) == 20 and lead.mean > abstaining.TARGET and abstaining.beats_copying(fresh)
+    assert lead.values == pytest.approx(list(abstaining.by_house(ours) - abstaining.by_house(copy)))
+    assert not abstaining.beats_copying(fresh.where(lambda run: run.seed == 0))
+    others = published.everything.where(
+        lambda run: run.section != "abstaining" and run.settings["eval_split"] == "unseen"
+    )
+    assert set(tables.episodes(others).order).isdisjoint(abstaining.by_house(ours).index)
+
+
+def test_copying_has_the_threshold_that_did_best_on_validation(published):
+    tuning = published["abstaining_tuning"].only("copy*")
+    best = max(tuning.arms, key=lambda arm: tables.success(tuning.only(arm)).mean)
+    chosen = published["abstaining"].settings["selective_copy"]
+    assert chosen["least_match"] == tuning.settings[best]["least_match"]
 
 
 def test_under_every_cap_copying_wins_more_on_less_than_the_curator(published):
