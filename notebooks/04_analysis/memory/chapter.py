@@ -458,9 +458,9 @@ compare(
 )
 
 # %%
-fresh, larger = ahead("unseen_trained", "unseen_none"), ahead("base_trained", "base_none")
+novel, larger = ahead("unseen_trained", "unseen_none"), ahead("base_trained", "base_none")
 copied, coin = ahead("unseen_trained", "unseen_copy"), ahead("coin_trained", "coin_none")
-carried = fresh.low > 0 and larger.low > 0 and copied.is_tie
+carried = novel.low > 0 and larger.low > 0 and copied.is_tie
 lenient = tables.episodes(ablations.only("base_*")).verdict.mean()
 compare(
     "transfer",
@@ -470,7 +470,7 @@ compare(
     judge, on the objects of training. *Coin* is a search through rooms, with fewer tasks.""",
     claim(
         carried,
-        f"""On unseen objects the curator leads no memory by {fresh}, but copying by only {copied}. With
+        f"""On unseen objects the curator leads no memory by {novel}, but copying by only {copied}. With
         flan-t5-base it leads no memory by {larger}, and copying by {ahead("base_trained", "base_copy")}.""",
     )
     + aside(
