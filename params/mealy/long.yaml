@@ -1,5 +1,5 @@
-# These are main.yaml's four objectives, but each goes on at H until the default of 6,000 updates
-# in all. causes.yaml finds that this is what longer traces need.
+# The report's main table: main.yaml's four objectives, but each goes on at H until the default of
+# 6,000 updates in all. causes.yaml finds that this is what longer traces need.
 section: long
 base: {final_steps: 4000, decay_steps: 2000}
 arms:

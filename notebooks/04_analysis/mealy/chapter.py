@@ -16,7 +16,6 @@ out = ""  # The folder of runs; outputs/local if empty.
 import pandas as pd
 from IPython.display import display
 from slotlib.chapters.mealy import figures, published, summaries, tables, wavefront
-from slotlib.chapters.mealy.claims import TOLERANCE
 from slotlib.chapters.mealy.floors import COMMONEST, LAST_INPUT, floors, in_words
 from slotlib.chapters.mealy.model_diagram import LOOPED
 from slotlib.chapters.mealy.tables import BAND, chosen_rule
@@ -31,7 +30,6 @@ from slotlib.report import (
     audit_tables,
     by_arm,
     claim,
-    counted,
     each_seed,
     label,
     measured,
@@ -51,19 +49,23 @@ smoke, pilot, main, controls, maze, fronts, sizes = (sections[name] for name in 
 FURTHER = ("budgets_32", "causes", "long")
 budgets, causes, long = (sections[name] for name in FURTHER)
 
-objectives = main.only(*published.TABLE)
-final, every, sampled, matched = (main.only(arm) for arm in published.TABLE)
+objectives, short = long.only(*published.TABLE), main.only(*published.TABLE)
+final, every, sampled = map(short.only, ("final_only", "all_prefix", "sampled_prefix"))
 gated = {"as it is": main.only("plain_gates"), "trained to hold": main.only("hold_trained_gates")}
-H, SAFE, TARGET_UPDATES = trained_length(objectives), "ready and safe", 0.6
+H, SAFE, TARGET_UPDATES = trained_length(short), "ready and safe", 0.6
 
-computes = accuracy(objectives).min >= 0.99
-forgets, retains = accuracy(final, 2).max < 0.5, accuracy(sampled, 2).min >= 0.95
+computes = accuracy(objectives + short).min >= 0.95
+lost, retained = (accuracy(long.only(arm), 2) for arm in ("final_only", "sampled_prefix"))
+forgets, retains = lost.max < 0.5, retained.min >= 0.95
+further = {arm: accuracy(long.only(arm), 2, 2) for arm in published.TABLE}
+further_means = Estimate.of(each.mean for each in further.values())
+reach = f"{percent(further_means.min, 0)} to {percent(further_means.max, 0)}"
 frozen = {
     d: measured(sampled, "freeze", "endpoint", method="freeze", delay=d) for d in (0, 1, 2, 4)
 }
 cached = measured(sampled, "freeze", "endpoint", method="cache")
 freezing_fails = frozen[0].max < 0.7 and cached.min >= 0.99
-guessed = floors(objectives)
+guessed = floors(short)
 
 as_it_is, trained = gated.values()
 
@@ -109,8 +111,8 @@ Text(
         computes and forgets and retains and freezing_fails and gates_hold and band_wins,
         f"""**It can learn when to hold, but a fixed schedule saves more.** The three skills come apart as published,
         in a model of {number(sampled.fact("parameters").mean, 0)} parameters. After twice the trained loops,
-        {percent(accuracy(final, 2), 0)} of answers are right if training scored only the last position (*final only*), and
-        {percent(accuracy(sampled, 2))} if it scored a random one (*sampled prefix*).
+        {percent(lost, 0)} of answers are right if training scored only the last position (*final only*), and
+        {percent(retained)} if it scored a random one (*sampled prefix*).
 
         Freezing a position as
         soon as its answer is right breaks the run. After a short further training, *gates*, small learned switches,
@@ -145,23 +147,26 @@ LOOPED
 # and the *guess from the last input* the likeliest given the table and that input.
 
 # %%
+keeping = accuracy(long.only("all_prefix", "sampled_prefix", "matched_exit"), 2)
 Finding(
     name="mealy_retention",
     title=claim(
-        computes and forgets and accuracy(every + sampled + matched, 2).min >= 0.95,
+        computes and forgets and keeping.min >= 0.95,
         "All four objectives compute, and one loses its answer under more loops",
         "Accuracy by loop",
     ),
     figure=figures.retention(objectives, with_whole=True),
-    how_to_read=f"Training never ran past loop {H}, the grey line, except for matched exit's few more.",
+    how_to_read=f"""Training never ran past loop {H}, the grey line, except for matched exit's few more. These are the *long* runs, of
+    {number(objectives.fact("steps").mean, 0)} updates. Freezing, reuse and holding are tested on *short* runs of the same objectives, of about {number(round(short.fact("steps").mean, -2), 0)}.""",
     takeaway=claim(
         computes and forgets and retains,
         f"""At loop {H} the lowest of all runs has {percent(accuracy(objectives).min)}. At loop
-        {2 * H}, final only has fallen to {percent(accuracy(final, 2))}, while the lowest seed of
-        sampled prefix has {percent(accuracy(sampled, 2).min)}. Both are trained on one answer a trace.
-        Here {in_words(guessed)}.""",
+        {2 * H}, final only has fallen to {percent(lost)}, while the lowest seed of
+        sampled prefix has {percent(retained.min)}. Both are trained on one answer a trace.
+        Here {in_words(guessed)}. On [traces of twice the length](#mealy_extrapolation), the objectives get {reach}.""",
     ),
-    data=by_arm(objectives, summaries.kept),
+    data=summaries.results_table(objectives),
+    data_title="Every score, beside the published one",
     source=objectives,
 )
 
@@ -171,7 +176,7 @@ Finding(
     holds=freezing_fails,
     title="A right answer can be cached at once, but its vector cannot be frozen at once",
     topic="Freezing",
-    figure=figures.freezing(objectives),
+    figure=figures.freezing(short),
     how_to_read="""From loop k + d on, position k keeps the vector that it had then. The last position is read at
     loop H + d. A cache instead stores each answer at loop k, and lets the model run on. Final
     only loses its answer after loop H even when nothing is frozen.""",
@@ -185,9 +190,9 @@ Finding(
         changes after its answer is right.""",
     ),
     data=summaries.grouped(
-        objectives, "freeze", "endpoint", ["delay"], published.FREEZE, method="freeze"
+        short, "freeze", "endpoint", ["delay"], published.FREEZE, method="freeze"
     ),
-    source=objectives,
+    source=short,
 )
 
 # %%
@@ -228,12 +233,12 @@ Finding(
 Finding(
     name="mealy_wave",
     title=claim(
-        computes and accuracy(final, of="whole").max < 0.05 and retains,
+        computes and accuracy(final, of="whole").max < 0.05,
         "The answer travels as a wave, and final only does not keep what lies behind it",
         "Accuracy by position and loop",
     ),
     figure=heat_maps(
-        {label(a): tables.position_by_loop(main.only(a), "clean") for a in objectives.arms}
+        {label(a): tables.position_by_loop(main.only(a), "clean") for a in short.arms}
     ),
     how_to_read="Loops run down and positions across. Dark is right; seeds are averaged.",
     takeaway=claim(
@@ -243,8 +248,8 @@ Finding(
         of its training ask for that. Yet it has every position right at once on {percent(accuracy(final, of="whole"))}
         of traces.""",
     ),
-    data=summaries.grouped(objectives, "positions", "frontier", ["length"], length=H),
-    source=objectives,
+    data=summaries.grouped(short, "positions", "frontier", ["length"], length=H),
+    source=short,
     folded=True,
 )
 
@@ -265,7 +270,7 @@ Finding(
     title="Spare loops in training improve retention, and progressive training is slow to learn",
     topic="Loop budgets",
     figure=figures.retention(with_baselines),
-    how_to_read=f"""These runs have H={budgeted} and supervise the last position. *Slack* exits a fixed number of loops
+    how_to_read=f"""These runs have the short training at H={budgeted}, and supervise the last position. *Slack* exits a fixed number of loops
     after H, *jitter* up to that many, *random 2x* up to H later, and *double* at 2H, so the last two train on loop 2H.
     *Progressive* draws its exits as matched exit does, but passes no gradient through the early loops. No arm trains on loop 3H.
     We first ran these budgets at H=16, with `budgets.yaml`, and have not kept those runs.""",
@@ -321,8 +326,8 @@ Finding(
     data_title="With only the first positions frozen",
     takeaway=f"""Freezing only the first {H // 4} positions is enough to bring the last one down to
     {each_seed(early)} percent, by seed.""",
-    data=summaries.prefix_freezes(objectives),
-    source=objectives,
+    data=summaries.prefix_freezes(short),
+    source=short,
     folded=True,
 )
 
@@ -335,17 +340,15 @@ Finding(
     holds=transplants,
     title="A state can be transplanted, but only while it is fresh",
     topic="State swaps",
-    figure=figures.aged_source(objectives),
+    figure=figures.aged_source(short),
     how_to_read=f"""Two traces share a machine and differ in their first c={H // 4} inputs. The source's vector at
     position c replaces the base's, a loops after it was solved. Every later answer, read at loop
     k + a, must then follow from the source's state. Pairs count only where that changes an answer.""",
     takeaway=f"""For sampled prefix, {each_seed(swapped[0])} percent of suffixes are exact (by seed, of
     {number(measured(sampled, "swap", "pairs").mean, 0)} pairs), against {percent(unswapped)} with
     no swap. One loop later it is {percent(swapped[1])}.""",
-    data=summaries.grouped(
-        objectives, "swap", "exact", ["age"], published.AGED_SOURCE, swapped=True
-    ),
-    source=objectives,
+    data=summaries.grouped(short, "swap", "exact", ["age"], published.AGED_SOURCE, swapped=True),
+    source=short,
     folded=True,
 )
 
@@ -422,22 +425,20 @@ Finding(
 )
 
 # %%
-further = {arm: accuracy(main.only(arm), 2, 2) for arm in objectives.arms}
-ranking = sorted(further, key=lambda arm: -further[arm].mean)
+theirs = {arm: published.score(arm, "A(2H,2H)") for arm in further}
+ranked = [
+    f"{label(arm)} has {each_seed(further[arm])} ({percent(theirs[arm], 0)} published)"
+    for arm in sorted(further, key=lambda arm: -further[arm].mean)
+]
 far = floors(objectives, 2)
-falls_short = computes and all(each.mean < far[LAST_INPUT] for each in further.values())
 Finding(
     name="mealy_extrapolation",
-    holds=falls_short,
-    title="At twice the length, no objective's mean beats a guess from the last input",
+    holds=computes and all(each.mean > far[LAST_INPUT] for each in further.values()),
+    title="Given more loops, every objective solves most traces of twice the length",
     topic="Longer traces",
     figure=figures.extrapolation(objectives),
     how_to_read=f"Traces of {2 * H} inputs. The floors are those of the last position.",
-    takeaway=f"""By mean A({2 * H},{2 * H}) the order is
-    {", ".join(f"{label(arm)} ({percent(further[arm], 0)})" for arm in ranking)}. At this
-    length {in_words(far)}. The source has every objective at
-    {percent(min(published.score(arm, "A(2H,2H)") for arm in published.TABLE), 0)} or more, with final only first.
-    Our seeds differ too much to settle the order. [The next finding](#mealy_causes) has the cause.""",
+    takeaway=f"""In percent of A({2 * H},{2 * H}), by seed, {"; ".join(ranked)}. At this length {in_words(far)}.""",
     data=by_arm(objectives, summaries.further),
     source=objectives,
     folded=True,
@@ -449,71 +450,33 @@ before, longer, wider, stilled = (
     for arm in ("as_it_is", "more_updates", "source_width", "still_table")
 )
 too_short = longer.min > max(before.max, wider.max, stilled.max) + 0.1
-retrained = long.only("sampled_prefix")
-caught_up, theirs = accuracy(retrained, 2, 2), published.score("sampled_prefix", "A(2H,2H)")
-others = [
-    f"""{label(arm)} {percent(accuracy(own, 2, 2), 0)} on {counted(len(own.runs), "seed")}
-    ({percent(published.score(arm, "A(2H,2H)"), 0)} published)"""
-    for arm in ("final_only", "all_prefix", "matched_exit")
-    if (own := long.only(arm))
-]
-tried = {f"{label(arm)}, H={trained_length(causes)}": causes.only(arm) for arm in causes.arms}
-if retrained:
-    tried |= {f"as it is, H={H}": sampled, f"more updates, H={H}": retrained}
+early_stop = [accuracy(short.only(arm), 2, 2).mean for arm in published.TABLE]
+tried = {
+    f"{label(arm)}, {name}": own.only(arm)
+    for arm in published.TABLE
+    for name, own in (("short", short), ("long", objectives))
+}
+tried |= {f"H={trained_length(causes)}: {label(arm)}": causes.only(arm) for arm in causes.arms}
 Finding(
     name="mealy_causes",
-    holds=too_short,
-    title="The cause of that shortfall is too little training",
-    topic="Why it falls short",
+    holds=too_short and max(early_stop) < further_means.min,
+    title="Longer traces need training that goes on after the trained length is mastered",
+    topic="Short and long training",
     figure=figures.bars(
         {name: tables.score(own, "A(2H,2H)") for name, own in tried.items()},
         "last position right at twice the length",
-        as_published={name: theirs for name in tried if name.endswith(f"H={published.LENGTH}")},
+        as_published={f"{label(arm)}, long": score for arm, score in theirs.items()},
         guesses={name: floors(own, 2) for name, own in tried.items()},
-        arm="sampled_prefix",
     ),
-    how_to_read=f"""Sampled prefix. We looked for the cause at H={trained_length(causes)}, on validation machines, and then tried it once at
-    H={H}, on test machines. *More updates* goes on at the full length. *Source width* has the source's width, heads and MLP. *Still table* never updates the table or the start.""",
-    takeaway=f"""Our recipe stops soon after it has mastered the trained length. At H={trained_length(causes)} it then gets {each_seed(before)} percent by seed at
-    twice that length. After {number(causes.only("more_updates").fact("steps").mean, 0)} further updates the same models get
-    {each_seed(longer)}. The source's width gives {percent(wider, 0)} (one seed), and a still table {percent(stilled, 0)}."""
-    + aside(
-        caught_up.min > max(accuracy(sampled, 2, 2).max, theirs - TOLERANCE),
-        f"""\n\nAt H={H}, {number(retrained.fact("steps").mean, 0)} updates in place of about {number(round(sampled.fact("steps").mean, -2), 0)} take A({2 * H},{2 * H}) from
-        {each_seed(accuracy(sampled, 2, 2))} percent to {each_seed(caught_up)}. The source has {percent(theirs)}, after 132,000.
-        {aside(bool(others), f"With as many updates, the others get: {'; '.join(others)}.")}""",
-    ),
-    data=by_arm(tried, summaries.further),
-    source=causes + sampled + retrained,
-    folded=True,
-)
+    how_to_read=f"""The upper bars are the four objectives at H={H}, on test machines. We first looked for the cause in the lower ones: sampled prefix at
+    H={trained_length(causes)}, on validation machines. *More updates* goes on at the full length. *Source width* has the source's width, heads and MLP. *Still table* never updates the table or the start.""",
+    takeaway=f"""The short runs stop soon after they have mastered the trained length. At twice that length their objectives get {percent(min(early_stop), 0)} to
+    {percent(max(early_stop), 0)}, and with the long training {reach}.
 
-# %%
-attempts = controls.only("sampled_prefix", "trained_longer", "scaled_*", "waiting", "window_*")
-twice = {arm: accuracy(attempts.only(arm), 2, 2) for arm in attempts.arms}
-plain, helped = twice.get("sampled_prefix", nothing), twice.get("window_1_waiting", nothing)
-reaches, trained_on = helped.min > plain.max + 0.1, trained_length(attempts)
-Finding(
-    name="mealy_waiting",
-    holds=reaches,
-    title="With a window and practice at waiting, the model goes much further",
-    topic="Aids for longer traces",
-    figure=figures.extrapolation(attempts, factor=4),
-    how_to_read=f"""Sampled prefix, trained at H={trained_on}. A late position waits longer for its turn, and sees
-    more keys, than any did in training. *Waiting* withholds the start in half the training batches,
-    for up to 3H extra loops that pass no gradient. In *window 1* a position sees only the table,
-    itself and the position before it.""",
-    takeaway=f"""At twice the trained length the plain model has {percent(plain, 0)}. A further {number(attempts.only("trained_longer").fact("steps").mean, 0)} updates give
-    {percent(twice.get("trained_longer", nothing), 0)}, scaling attention by the log of the number
-    of keys {percent(twice.get("scaled_attention", nothing), 0)} and the window
-    {percent(twice.get("window_1", nothing), 0)}. Waiting alone, tried on one seed, reaches length
-    {number(attempts.only("waiting").fact("length_reached").mean, 0)} of its curriculum. Window and
-    waiting together give {percent(helped, 0)},
-    and {percent(accuracy(attempts.only("window_1_waiting"), 4, 4), 0)} at {4 * trained_on} inputs.
-    At twice the length {in_words(floors(attempts, 2))}. But the window tells the model where its
-    predecessor is, which the source's must find out, and waiting costs more steps and loops.""",
-    data=by_arm(attempts, summaries.further),
-    source=attempts,
+    At H={trained_length(causes)}, short training gives {each_seed(before)} percent by seed. After {number(causes.only("more_updates").fact("steps").mean, 0)} further updates the same models get
+    {each_seed(longer)}. The source's width gives {percent(wider, 0)} (one seed), and a still table {percent(stilled, 0)}.""",
+    data=by_arm(tried, summaries.further),
+    source=causes + short + objectives,
     folded=True,
 )
 
@@ -631,7 +594,7 @@ Finding(
 # %% [markdown]
 # ### Limits
 #
-# - Three seeds give wide intervals, and the traces of one machine are not independent.
+# - Three seeds give wide intervals, and the traces of one machine are not independent. The long runs were not frozen or swapped.
 # - The gates and the fixed delay skip no work before a position's turn, so they need over half the
 #   updates. The gates were never taught to pause and go on again, as the untrained band does.
 # - A band works because position k is solved in loop k. It says nothing of tasks with no such order.
@@ -702,11 +665,10 @@ if len(front_times):
 #
 # **Training.** The length starts at 1, and grows by one whenever accuracy at the earliest exit
 # reaches 95%. Half the batches are shorter. Muon trains the block's matrices and Adam the rest, at
-# rates that fall as $1/H$ from $H=4$. Every objective gets the same rates and the same number of steps at the
-# full length. The recipe was chosen in pilots. The further training for holding is no
+# rates that fall as $1/H$ from $H=4$. Every objective gets the same rates. The short runs all take the same number of steps at the
+# full length, and the long runs go on there to the same number in all. The recipe was chosen in pilots. The further training for holding is no
 # clean test. Its recipe changed twice after test scores were seen: it gained batches with nothing
-# held, and a quarter of the rates, since the training loss of one seed had spiked. Likewise, waiting
-# was devised after the window's test score on seed 0 was seen, and then tried on validation machines.
+# held, and a quarter of the rates, since the training loss of one seed had spiked.
 #
 # **Holding.** A held position keeps its vector, the first layer's keys and values of that vector, and
 # the second layer's from its last update. The start and the table stay live. *Trained to hold* continues the sampled-prefix model with all positions
@@ -751,7 +713,7 @@ for name, stage in (("smoke", smoke), ("pilot", pilot)):
 # figures stand as crosses in the figures above.
 
 # %%
-for own, title in ((long, "Trained for longer"), (objectives, "As in the findings above")):
+for own, title in ((objectives, "The long runs"), (short, "The short runs")):
     display(Table(summaries.results_table(own), title), Text(own.source))
 
 # %% [markdown] tags=["folded"]

@@ -70,19 +70,13 @@ def _beats(
     return Claim.compared(text, theirs + unit, ours + note, f"mealy_{evidence}", gaps, SMALLEST)
 
 
-def _objectives(main: Results, trained_longer: Results) -> list[Claim]:
+def _objectives(long: Results) -> list[Claim]:
     def at(arm: str, measure: str) -> tuple[pd.Series, float]:
-        return score(main.only(arm), measure), published.score(arm, measure)
+        return score(long.only(arm), measure), published.score(arm, measure)
 
     others = (EVERY, SAMPLED, MATCHED)
     named, twice = ", ".join(map(label, others)), " at twice the loops"
-    floor = f"; {in_words(floors(main.only(FINAL), 2))}"
-
-    def beside(measure: str) -> str:
-        longer = score(trained_longer.only(SAMPLED), measure)
-        cure = f"; trained for longer, {label(SAMPLED)} gets {_shares(longer)}"
-        return floor + cure if len(longer) else floor
-
+    floor = f"; {in_words(floors(long.only(FINAL), 2))}"
     return [
         _reaches(
             "Each of the four objectives learns to follow a new machine.", "retention",
@@ -114,7 +108,7 @@ def _objectives(main: Results, trained_longer: Results) -> list[Claim]:
         _reaches(
             "Given more loops, the models solve most traces of twice the trained length.",
             "extrapolation", *(at(arm, "A(2H,2H)") for arm in published.TABLE),
-            unit=f" for {label(FINAL)}, {named}", note=beside("A(2H,2H)"),
+            unit=f" for {label(FINAL)}, {named}", note=floor,
         ),
         _beats(
             "Final only does best on those longer traces.", "extrapolation",
@@ -123,7 +117,7 @@ def _objectives(main: Results, trained_longer: Results) -> list[Claim]:
         _reaches(
             "The other three keep most of those answers through three times the loops.",
             "extrapolation", *(at(arm, "A(2H,6H)") for arm in others),
-            unit=f" for {named}", note=beside("A(2H,6H)"),
+            unit=f" for {named}", note=floor,
         ),
     ]  # fmt: skip
 
@@ -255,6 +249,6 @@ def _mazes(mazes: Results) -> list[Claim]:
 
 def claims(sections: Sections) -> list[Claim]:
     main = sections["main"]
-    objectives = _objectives(main, sections["long"])
+    objectives = _objectives(sections["long"])
     budgets = _budgets(budgets_and_baselines(sections))
     return objectives + budgets + _freezing(main) + _reuse(main) + _mazes(sections["maze"])

@@ -29,11 +29,6 @@ COLOURS = {
     "random_2x": plots.OLIVE,
     "double": plots.INK,
     "progressive": plots.WINE,
-    "trained_longer": "#117733",
-    "scaled_attention": "#DDAA33",
-    "waiting": "#BB5566",
-    "window_1": "#33BBEE",
-    "window_1_waiting": plots.PURPLE,
     "band": plots.TEAL,
     "updates_all": "#332288",
     "still_table": "#AA4499",
@@ -88,13 +83,10 @@ def arrival(results: Results) -> Figure:
     return plots.finish(figure, "position k", "first loop at 99%")
 
 
-def extrapolation(results: Results, factor: int = 2) -> Figure:
-    """Each arm on its longest traces, up to `factor` times the trained length."""
+def extrapolation(results: Results) -> Figure:
     figure, (axes,) = plots.new_figure()
     h = trained_length(results)
-    rows = rows_where(results, "positions", "length", "position", "frontier")
-    rows = rows[rows.length <= factor * h]
-    rows = rows[rows.length == rows.groupby("arm").length.transform("max")]
+    rows = rows_where(results, "positions", "position", "frontier", length=2 * h)
     seed_curves(axes, rows, "position", "frontier", COLOURS)
     axes.axvspan(1, h, color="#f0f0f0", zorder=0, label="lengths trained on")
     theirs = {arm: {2 * h: published.score(arm, "A(2H,2H)")} for arm in published.TABLE}

@@ -22,7 +22,7 @@ __all__ = ["claims", "summary", "trials"]
 
 
 def summary(sections: Sections) -> Summary:
-    final, sampled = map(sections["main"].only, ("final_only", "sampled_prefix"))
+    final, sampled = map(sections["long"].only, ("final_only", "sampled_prefix"))
     bars = {
         label(arm): (score(own, "A(H,2H)"), figures.COLOURS[arm])
         for arm, own in (("sampled_prefix", sampled), ("final_only", final))
@@ -45,7 +45,7 @@ def summary(sections: Sections) -> Summary:
 
 def trials(sections: Sections) -> list[Trial]:
     arms = sections["main"].only(*published.TABLE)
-    arms += sections["controls"].only("mixed_sizes", "permutations", "window_1_waiting")
+    arms += sections["controls"].only("mixed_sizes", "permutations")
     found = []
     for arm, own in each_arm(arms).items():
         frozen = measured(own, "freeze", "endpoint", method="freeze", delay=0)

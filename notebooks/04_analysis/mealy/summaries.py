@@ -56,10 +56,6 @@ def scores(own: Results, measures: Iterable[str]) -> dict[str, object]:
     return {"H": trained_length(own), **found}
 
 
-def kept(own: Results) -> dict[str, object]:
-    return scores(own, ("A(H,H)", "A(H,2H)", "A(H,3H)", "T(H,H)", "T(H,2H)"))
-
-
 def further(own: Results) -> dict[str, object]:
     return scores(own, ("A(H,H)", "A(2H,2H)", "A(2H,6H)"))
 

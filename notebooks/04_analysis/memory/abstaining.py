@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from slotlib.report import Results, plots
 
-from .figures import COLOURS
+from .figures import colour_of
 from .households import is_clear
 from .tables import episodes, lead_by_house, lead_by_seed, name_of, success
 
@@ -32,11 +32,12 @@ def beats_copying(results: Results, arm: str = "abstaining") -> bool:
     )
 
 
-def houses(results: Results) -> Figure:
-    figure, (axes,) = plots.new_figure()
-    rows = episodes(results).groupby(["arm", "seed", "order"], sort=False).won.mean().reset_index()
-    rows["house"] = rows.order.map(by_house(results).rank(method="first"))
-    for arm, colour, marker in plots.styles(rows.arm, COLOURS):
-        own = rows[rows.arm == arm]
-        plots.seed_line(axes, own, "house", "won", name_of(arm), colour, marker, band=False)
-    return plots.finish(figure, "houses, from the hardest", "tasks won", percent=True)
+def leads(results: Results) -> Figure:
+    """That of abstaining over each other arm, in each house."""
+    others = [arm for arm in results.arms if arm != "abstaining"]
+    ours = by_house(results.only("abstaining"))
+    bars = {name_of(arm): 100 * (ours - by_house(results.only(arm))) for arm in others}
+    figure, (axes,) = plots.new_figure(3.2)
+    plots.seed_bars(axes, bars, [*map(colour_of, others)], dots=["one house"])
+    axes.axvline(100 * TARGET, color=plots.BROWN, lw=0.8, label="our aim over copying")
+    return plots.finish(figure, "lead of abstaining, in points")

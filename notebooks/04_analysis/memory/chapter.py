@@ -126,9 +126,9 @@ if {"abstaining", "guessing", "told_the_rule", *abstaining.COPIES} <= set(gain):
         Finding(
             name="memory_abstaining",
             holds=abstaining.beats_copying(fresh),
-            title="Taught to abstain, the curator beats copying",
+            title="Taught to imitate wins and to abstain, the curator beats copying",
             topic="Abstaining",
-            figure=abstaining.houses(streamed),
+            figure=abstaining.leads(streamed),
             how_to_read=f"""Each of {len(gain[copying])} fresh houses has a stream of {silent.runs[0].settings["eval_tasks"]} tasks. *Abstaining* is our own
             recipe: the curator imitates past wins, but names only the things that its traces tell about. *Guessing* imitates the
             same wins for as long, from whole banks, and names every thing (one seed). *Selective copying* says nothing

@@ -45,12 +45,12 @@ def finding(sections: Sections) -> str:
         )
         + aside(
             abstaining.beats_copying(fresh),
-            f"""\n\n**Taught to say nothing when its episodes do not tell, it beats copying,** by
-            {points(ahead)} percentage points. It learns that by imitating past wins. In
-            {len(ahead)} fresh, shorter tests it wins {won("abstaining", fresh)}, against
-            {won(copy, fresh)}, and {won("guessing", fresh)} if the same imitation always names a
-            place. *Told the rule*, a script
-            that knows that a thing's owner decides its place, wins {won("told_the_rule", fresh)}
+            f"""\n\n**Taught to imitate past wins, and to say nothing when its episodes do not tell,
+            it beats copying,** even if that may say nothing too. In {len(ahead)} fresh, shorter
+            tests it wins {won("abstaining", fresh)} against {won(copy, fresh)}, a lead of
+            {points(ahead)} percentage points. If the same imitation always names a place, it wins
+            {won("guessing", fresh)}. *Told the rule*, a script that
+            knows that a thing's owner decides its place, wins {won("told_the_rule", fresh)}
             with no curator.""",
         )
     )
@@ -64,13 +64,13 @@ def summary(sections: Sections) -> Summary:
         "Memory: can a tiny model learn to brief an agent?",
         claim(
             abstaining.beats_copying(fresh),
-            """**Yes.** It turns an agent's past attempts into advice. Taught to abstain when they
-            do not help, it beats copying the most similar attempt.""",
+            """**Yes.** It turns an agent's past attempts into advice. Taught to imitate wins, and
+            to abstain, it beats copying the most similar attempt.""",
         ),
         plots.small_bars(bars, "tasks won", dots=["one house"]),
-        "The agent puts things in their owners' places, which differ by house. A dot is a house. "
-        "Guessing is taught never to abstain. Told the rule is a script that knows that the owner "
-        "decides.",
+        "The agent puts things in their owners' places. A dot is a house. To abstain is to say "
+        "nothing when unsure: selective copying does, and guessing does not. Told the rule is a "
+        "script that goes by the owner.",
         "memory_abstaining",
         fresh.only(*arms),
     )
