@@ -1,4 +1,4 @@
-# The next size of ladder.yaml, which `make gpu PART=ladder` runs on GCIDE.
+# main.yaml's model at four times the width, which `make gpu PART=ladder` runs on GCIDE.
 section: ladder_gpu
 base:
   {vocabulary: 512, context: 64, middle_layers: 1, batch_size: 32, eval_windows: 1024, width: 256,

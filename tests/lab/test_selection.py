@@ -11,7 +11,8 @@ from slotlib.report import by_arm, by_seed, first_value, measured, rows_where
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    return slotlib.load_results("elastic", tmp_path_factory.mktemp("nothing_local"))["ladder"]
+    sections = slotlib.load_results("elastic", tmp_path_factory.mktemp("nothing_local"))
+    return sections["main"].only("baseline", "baseline_deep", "override", "late_conditioned")
 
 
 def test_a_run_gives_the_mean_of_its_matching_rows(runs):
@@ -23,12 +24,12 @@ def test_a_run_gives_the_mean_of_its_matching_rows(runs):
 
 
 def test_what_was_not_run_is_empty_and_no_error(runs):
-    rows = rows_where(runs, "stopping", "loss", budget=2)
+    rows = rows_where(runs, "routes", "loss", budget=2)
     assert (list(rows), len(rows)) == (["arm", "seed", "loss"], 0)
     assert not measured(runs.only(), "metrics", "loss", loops=1)
     assert math.isnan(first_value(pd.DataFrame(), "seconds", cache="flat"))
 
 
 def test_a_table_by_arm_leaves_out_an_arm_with_nothing_to_show(runs):
-    table = by_arm(runs, lambda own: {"runs": len(own.runs)} if own.only("override*") else {})
-    assert table.to_numpy().tolist() == [["override 32", 3], ["override 128", 3]]
+    table = by_arm(runs, lambda own: {"runs": len(own.runs)} if own.only("baseline*") else {})
+    assert table.to_numpy().tolist() == [["baseline", 3], ["baseline deep", 3]]

@@ -14,7 +14,7 @@ out = ""  # The folder of runs; outputs/local if empty.
 
 # %%
 from IPython.display import display
-from slotlib.chapters.elastic import converted, figures, ladder, tables
+from slotlib.chapters.elastic import converted, figures, tables
 from slotlib.chapters.elastic.highlights import MOST_MEAN_LOOPS, helps_lookups_only
 from slotlib.chapters.elastic.model_diagram import ELASTIC
 from slotlib.chapters.elastic.tables import gap, verdict
@@ -52,8 +52,8 @@ deep_accuracy = tables.accuracy(hops.only("baseline_deep"), 1)
 deep_size = hops.only("baseline_deep").fact("parameters").mean / looking.fact("parameters").mean
 timed = sections.benchmark("stopping")[0]
 pretrained, scan = sections["pretrained"], sections["pretrained_blocks"]
-recipes, sizes = pretrained.only(*converted.CONTROLS), ladder.runs(sections)
-most, rungs = tables.trained_loops(recipes), list(ladder.rungs(sizes))
+recipes = pretrained.only(*converted.CONTROLS)
+most = tables.trained_loops(recipes)
 tenfold = sections["tenfold"]
 never, gated, looped, varying = map(tenfold.only, ("baseline", "fixed_1", "fixed_4", "override"))
 of_loops = gap(gated, looped, 1, 4)
@@ -77,20 +77,15 @@ loops_idle = of_loops.mean < converted.LEAST_GAIN
 above = [converted.above(pretrained, arm, "wikitext", most).mean for arm in converted.CONTROLS]
 visible = [converted.smallest_visible(pretrained, arm, "wikitext") for arm in converted.CONTROLS]
 on_text = claim(
-    converted.misses_the_gain(pretrained) and bool(rungs),
+    converted.misses_the_gain(pretrained),
     f"""**On text we found no gain worth a loop.** We made a pretrained model of 135 million
     parameters elastic in three ways. On WikiText-2, a test set of Wikipedia articles, {most} loops then change its loss by
     {min(above):+.3f} to {max(above):+.3f} nats a token, against the same training with no
     loops. Lower is better. We aimed at a fall of {converted.LEAST_GAIN}, and these runs could have seen one of
     {number(min(visible), 3)} to {number(max(visible), 3)}, depending on which of the three."""
     + aside(
-        all(rung.lead.mean < 0 for rung in rungs),
-        f""" Trained from scratch at {counted(len(rungs), "size")}, the looped model is on
-        average behind one that never loops, though seeds can differ by more than that.""",
-    )
-    + aside(
         loops_idle,
-        f""" On ten times the tokens, training at four loops in place of one gains {interval(of_loops)} nats, on
+        f""" A small model trained from scratch at four loops, in place of one, gains {interval(of_loops)} nats, on
         {counted(len(of_loops), "seed")}. So at this size there is no gain for elasticity to keep, and we cannot test that claim.""",
     ),
 )
@@ -171,14 +166,14 @@ Finding(
 Finding(
     name="elastic_tenfold",
     holds=loops_idle,
-    title="From scratch, on ten times the tokens, four loops do no better than one",
+    title="Trained from scratch on text, four loops do no better than one",
     topic="Ten times the tokens",
     figure=figures.lines(
         tables.scores(tenfold).query("loops == 4 or (arm != 'fixed_4' and loops < 4)"),
         "loss",
         height=3.2,
     ),
-    how_to_read=f"""Models of {number(never.fact("parameters").mean / 1e6)} million parameters, trained on {number(never.fact("tokens").mean / 1e6, 0)} million tokens of a dictionary. *Fixed 4*
+    how_to_read=f"""Models of {number(never.fact("parameters").mean / 1e6)} million parameters, trained on {number(never.fact("tokens").mean / 1e6, 0)} million tokens of a dictionary, ten times as many as in the main runs. *Fixed 4*
     always trains at four loops, and *override* at the source's mixed depths. *Fixed 1* never loops, but has their learned
     update. The *baseline* is a plain transformer, without it.""",
     takeaway=f"""On {counted(len(of_loops), "seed")}, *fixed 4* is {interval(gap(never, looped, 1, 4))} nats below the baseline. But *fixed 1* is
@@ -186,29 +181,6 @@ Finding(
     *fixed 1* at one loop, and its further loops gain {interval(gap(varying, varying, 1, 4), 4)}.""",
     data=tables.by_loops(tenfold),
     source=tenfold,
-)
-
-# %%
-Finding(
-    name="elastic_ladder",
-    title=claim(
-        len(rungs) > 2 and all(rung.gain.max < converted.LEAST_GAIN for rung in rungs),
-        "From scratch, the gain of depth stays small at every size that we ran",
-        "The tax and the gain, by size",
-    ),
-    figure=ladder.by_size(rungs),
-    how_to_read="""Models trained with rank override on the same 4 million tokens of a dictionary. The tax is
-    the loss at one loop above that of a model that never loops. Loops pay where the gain is above the tax.""",
-    takeaway=claim(
-        len(rungs) > 2,
-        f"""From the smallest model to the largest, the tax is {", ".join(interval(rung.tax) for rung in rungs)} nats, and the
-        gain {", ".join(interval(rung.gain) for rung in rungs)}.
-        {aside(any(rung.tax.min < 0 < rung.tax.max for rung in rungs), "Where the seeds disagree on the sign of the tax, these runs cannot say whether loops pay.")}
-        The crosses are the source's model, after 300 billion tokens.""",
-    ),
-    data=ladder.table(rungs),
-    source=sizes,
-    folded=True,
 )
 
 # %%
@@ -482,7 +454,7 @@ Finding(
 #   this project's machines.
 # - The pretrained model had 65,536 tokens to learn its loops from, in windows of 128, and its own weights
 #   stayed frozen. Loops may need far more. It is scored on 64 windows of WikiText-2 and 80 passages of LAMBADA.
-# - From scratch, the largest model has under a five-hundredth of the source's parameters, and we gave more tokens only to a smaller one. Text may ask for more
+# - From scratch, our models have under a thousandth of the source's parameters. Text may ask for more
 #   parameters first, which loops do not add.
 # - Three seeds give intervals wider than most of the published differences between recipes.
 # - Our ranks share one process, so we do not measure the time that real workers lose in waiting for the one with most loops.
@@ -491,7 +463,7 @@ Finding(
 # - The paths for one GPU and for several have never run on a GPU.
 
 # %%
-shown = {"main", "ablations", "hops", "pilot", "ladder", "ladder_gpu", "pretrained", "tenfold"}
+shown = {"main", "ablations", "hops", "pilot", "pretrained", "tenfold"}
 display(*other_runs(sections, shown | {"pretrained_blocks", "pretrained_tuning"}))
 
 # %% [markdown] tags=["folded"]
@@ -566,7 +538,6 @@ display(
 # **Tuning.** The pilot gives the baseline and *override* the same four rates on validation documents,
 # and the best of each is the rate of the main runs. The other main arms take that rate untuned, as do the runs on ten times the tokens,
 # for which it may be too high. Those pass over their text more than twice. We added *fixed 1* after seeing the other three arms' test scores. Lookup and the ablations have one rate for all arms.
-# The ladder's other sizes scale the rate and the first weights by a rule, untuned, and its largest trains in bfloat16.
 # Sizes and the tilt come from short trials on validation data, which are not stored.
 #
 # **Ranks.** In one process, ranks are micro-batches whose gradients are averaged. A test holds them
@@ -609,7 +580,6 @@ display(Table(tables.by_loops(sections["pilot"]), "The pilot's validation loss")
 # slotlib run elastic --workers 2 --set text=gcide --params params/elastic/ablations.yaml
 # slotlib run elastic --workers 2 --set text=gcide --params params/elastic/tenfold.yaml
 # slotlib run elastic --workers 2 --params params/elastic/hops.yaml
-# slotlib run elastic --workers 2 --set text=gcide --params params/elastic/ladder.yaml
 # slotlib run elastic --workers 2 --params params/elastic/pretrained.yaml
 # ```
 #

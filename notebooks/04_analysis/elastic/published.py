@@ -1,6 +1,5 @@
 """Figures as published in arXiv:2610.12582: GPT-0.5B, 300B tokens, K = 5, validation loss."""
 
-PARAMETERS = 5e8
 # For each of our arms that has a counterpart: the loss at k = 1 and at k = K.
 LOSSES = {
     "baseline": (1.6852, None),

@@ -47,13 +47,9 @@ def falls_with_each_loop(results: Results, most: int) -> bool:
     return all(gap(results, results, k, k + 1).min > 0 for k in range(1, most))
 
 
-def gap_by_seed(first: Results, second: Results, loops: int, other_loops: int) -> pd.Series:
-    return (losses(first, loops) - losses(second, other_loops)).dropna()
-
-
 def gap(first: Results, second: Results, loops: int, other_loops: int | None = None) -> Estimate:
     """The loss of `first` above that of `second`, paired by seed."""
-    return Estimate.of(gap_by_seed(first, second, loops, other_loops or loops))
+    return difference(losses(first, loops), losses(second, other_loops or loops))
 
 
 def verdict(change: Estimate) -> str:

@@ -1,7 +1,7 @@
-"""The chapter's sums on the pretrained model and the ladder, against the stored tables."""
+"""The chapter's sums on the pretrained model, against the stored tables."""
 
 import pytest
-from slotlib.chapters.elastic import converted, ladder
+from slotlib.chapters.elastic import converted
 
 import slotlib
 
@@ -31,10 +31,3 @@ def test_a_difference_weighs_every_token_alike(sections):
     found = converted.above(sections["pretrained"], "normed", "lambada", 3)
     assert found.values[1] == pytest.approx(expected)
     assert converted.smallest_visible(sections["pretrained"], "normed", "lambada") > found.margin
-
-
-def test_a_rungs_lead_is_its_gain_less_its_tax(sections):
-    rungs = list(ladder.rungs(ladder.runs(sections)))
-    assert [rung.width for rung in rungs][:3] == [32, 64, 128]
-    for rung in rungs:
-        assert rung.lead.mean == pytest.approx(rung.gain.mean - rung.tax.mean)
