@@ -30,7 +30,7 @@ def verdict(sections, words):
         ("jittered exit", UNCLEAR),
         ("Progressive training", NOT_REPRODUCED),
         ("four iterations later", NOT_REPRODUCED),
-        ("twice the trained length", NOT_REPRODUCED),
+        ("twice the trained length", UNCLEAR),
         ("larger block", NOT_TESTED),
     ],
 )
