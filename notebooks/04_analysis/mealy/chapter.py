@@ -156,8 +156,8 @@ Finding(
         "Accuracy by loop",
     ),
     figure=figures.retention(objectives, with_whole=True),
-    how_to_read=f"""Training never ran past loop {H}, the grey line, except for matched exit's few more. These are the *long* runs, of
-    {number(objectives.fact("steps").mean, 0)} updates. Freezing, reuse and holding are tested on *short* runs of the same objectives, of about {number(round(short.fact("steps").mean, -2), 0)}.""",
+    how_to_read=f"""Training never ran past loop {H}, the grey line, except for matched exit's few more. These are the *long* runs, of about
+    {number(round(objectives.fact("steps").mean, -2), 0)} updates. Freezing, reuse and holding are tested on *short* runs of the same objectives, of about {number(round(short.fact("steps").mean, -2), 0)}.""",
     takeaway=claim(
         computes and forgets and retains,
         f"""At loop {H} the lowest of all runs has {percent(accuracy(objectives).min)}. At loop

@@ -36,8 +36,9 @@ def leads(results: Results) -> Figure:
     """That of abstaining over each other arm, in each house."""
     others = [arm for arm in results.arms if arm != "abstaining"]
     ours = by_house(results.only("abstaining"))
-    bars = {name_of(arm): 100 * (ours - by_house(results.only(arm))) for arm in others}
+    bars = {name_of(arm): ours - by_house(results.only(arm)) for arm in others}
     figure, (axes,) = plots.new_figure(3.2)
     plots.seed_bars(axes, bars, [*map(colour_of, others)], dots=["one house"])
-    axes.axvline(100 * TARGET, color=plots.BROWN, lw=0.8, label="our aim over copying")
-    return plots.finish(figure, "lead of abstaining, in points")
+    axes.axvline(TARGET, color=plots.BROWN, lw=0.8, label="our aim over copying")
+    axes.autoscale(axis="x")  # A lead can be below zero.
+    return plots.finish(figure, "lead of abstaining, as a share of all tasks")

@@ -41,7 +41,7 @@ def test_the_opposite_outcomes_give_the_opposite_verdict(published, monkeypatch)
 def test_a_lead_in_the_mean_does_not_beat_the_rules(published):
     homes = published["households"]
     assert households.ahead_of(homes, households.best_rule(homes)).mean > 0
-    assert "does not clearly beat copying" in highlights.finding(published)
+    assert "does not clearly beat a fixed rule" in highlights.finding(published)
 
 
 def test_abstaining_beats_copying_in_houses_that_no_other_run_met(published):
@@ -55,6 +55,14 @@ def test_abstaining_beats_copying_in_houses_that_no_other_run_met(published):
         lambda run: run.section != "abstaining" and run.settings["eval_split"] == "unseen"
     )
     assert set(tables.episodes(others).order).isdisjoint(abstaining.by_house(ours).index)
+
+
+def test_the_figure_of_leads_has_every_house_in_view(published):
+    fresh = published["abstaining"].where(lambda run: run.settings["eval_tasks"] > 0)
+    (axes,) = abstaining.leads(fresh).axes
+    low, high = axes.get_xlim()
+    drawn = [x for line in axes.lines for x in line.get_xdata()]
+    assert len(drawn) >= 100 and -1 < low < min(drawn) < 0 < max(drawn) < high < 1
 
 
 def test_copying_has_the_threshold_that_did_best_on_validation(published):
