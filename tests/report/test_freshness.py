@@ -1,5 +1,7 @@
 """A chapter is executed when what it was made from has changed, and only then."""
 
+import base64
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -142,6 +144,15 @@ def test_each_kind_of_change_outdates_a_user_s_chapter(reported, users_folder, m
     assert reported.page() == page
 
 
+def without_svg_ids(block):
+    """They are hashes of unrounded coordinates, whose last bits depend on the processor."""
+
+    def drawing(found):
+        return re.sub(r'(id="|#)[mp][0-9a-f]{10}\b', r"\1", base64.b64decode(found[1]).decode())
+
+    return [re.sub(r"svg\+xml;base64,([\w+/=]+)", drawing, text) for text in block]
+
+
 def test_a_published_chapter_is_the_one_that_executing_it_gives(users_folder):
     shown = []
     for reuse in (True, False):
@@ -149,7 +160,7 @@ def test_a_published_chapter_is_the_one_that_executing_it_gives(users_folder):
         sections = report.sections()
         with report.executor as executor:
             notebook = executor.executed(chapters_of(sections)[1], report.inputs(sections))
-        shown.append(list(blocks(notebook)))
+        shown.append([*map(without_svg_ids, blocks(notebook))])
     assert shown[0] == shown[1]
 
 

@@ -307,9 +307,8 @@ def test_changing_the_unread_settings_changes_no_result(models, unread_out, arm,
 
 def test_the_settings_that_a_full_run_reads_are_not_called_unread():
     url = {"executor_url": "http://127.0.0.1:1"}
-    assert MemorySettings.parse({"objective": "grpo", "bank_tasks": 8} | url).unread() == [
-        "merge_by"
-    ]
+    full = MemorySettings.parse({"objective": "grpo", "bank_tasks": 8} | url)
+    assert full.unread() == ["abstains", "merge_by"]
     assert {"precision", "families"} <= set(
         MemorySettings().model_copy(update=url | {"method": "raw", "games": "mine"}).unread()
     )
