@@ -57,7 +57,8 @@ most = tables.trained_loops(recipes)
 tenfold = sections["tenfold"]
 never, gated, looped, varying = map(tenfold.only, ("baseline", "fixed_1", "fixed_4", "override"))
 of_loops = gap(gated, looped, 1, 4)
-loops_idle = of_loops.mean < converted.LEAST_GAIN
+loops_idle = of_loops.max < converted.LEAST_GAIN
+loop_gains = " and ".join(number(each, 3) for each in of_loops.values)
 
 # %% [markdown]
 # ## Elastic: one model for any number of loops
@@ -85,7 +86,7 @@ on_text = claim(
     {number(min(visible), 3)} to {number(max(visible), 3)}, depending on which of the three."""
     + aside(
         loops_idle,
-        f""" A small model trained from scratch at four loops, in place of one, gains {interval(of_loops)} nats, on
+        f""" A small model trained from scratch at four loops, in place of one, gains {loop_gains} nats, on
         {counted(len(of_loops), "seed")}. So at this size there is no gain for elasticity to keep, and we cannot test that claim.""",
     ),
 )
@@ -166,7 +167,7 @@ Finding(
 Finding(
     name="elastic_tenfold",
     holds=loops_idle,
-    title="Trained from scratch on text, four loops do no better than one",
+    title="Trained from scratch on text, four loops gain next to nothing over one",
     topic="Ten times the tokens",
     figure=figures.lines(
         tables.scores(tenfold).query("loops == 4 or (arm != 'fixed_4' and loops < 4)"),
@@ -176,8 +177,8 @@ Finding(
     how_to_read=f"""Models of {number(never.fact("parameters").mean / 1e6)} million parameters, trained on {number(never.fact("tokens").mean / 1e6, 0)} million tokens of a dictionary, ten times as many as in the main runs. *Fixed 4*
     always trains at four loops, and *override* at the source's mixed depths. *Fixed 1* never loops, but has their learned
     update. The *baseline* is a plain transformer, without it.""",
-    takeaway=f"""On {counted(len(of_loops), "seed")}, *fixed 4* is {interval(gap(never, looped, 1, 4))} nats below the baseline. But *fixed 1* is
-    {interval(gap(never, gated, 1))} below it with no loop, so that is no gain of looping. *Override* is {interval(gap(varying, gated, 1))} above
+    takeaway=f"""On {counted(len(never.runs), "seed")}, *fixed 4* is {interval(gap(never, looped, 1, 4))} nats below the baseline. But *fixed 1* is
+    {interval(gap(never, gated, 1))} below it with no loop. Over *fixed 1*, the loops gain {loop_gains}, by seed. *Override* is {interval(gap(varying, gated, 1))} above
     *fixed 1* at one loop, and its further loops gain {interval(gap(varying, varying, 1, 4), 4)}.""",
     data=tables.by_loops(tenfold),
     source=tenfold,
@@ -537,7 +538,7 @@ display(
 #
 # **Tuning.** The pilot gives the baseline and *override* the same four rates on validation documents,
 # and the best of each is the rate of the main runs. The other main arms take that rate untuned, as do the runs on ten times the tokens,
-# for which it may be too high. Those pass over their text more than twice. We added *fixed 1* after seeing the other three arms' test scores. Lookup and the ablations have one rate for all arms.
+# for which it may be too high. Those pass over their text more than twice. We added *fixed 1* after seeing the other three arms' test scores, and then gave it and *fixed 4* a second seed. Lookup and the ablations have one rate for all arms.
 # Sizes and the tilt come from short trials on validation data, which are not stored.
 #
 # **Ranks.** In one process, ranks are micro-batches whose gradients are averaged. A test holds them
