@@ -23,10 +23,10 @@ def best_copy(results: Results) -> str:
     return max(COPIES, key=lambda arm: success(results.only(arm)).mean)
 
 
-def beats_copying(results: Results, arm: str = "abstaining") -> bool:
+def beats_copying(results: Results) -> bool:
     """Both kinds, by the interval over houses and by that over seeds."""
     return all(
-        is_clear(lead(results.only(arm), results.only(copy)))
+        is_clear(lead(results.only("abstaining"), results.only(copy)))
         for copy in COPIES
         for lead in (lead_by_house, lead_by_seed)
     )
